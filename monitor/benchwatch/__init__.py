@@ -1,0 +1,1 @@
+"""Fault diagnosis for engine test benches."""

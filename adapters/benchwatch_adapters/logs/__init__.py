@@ -1,0 +1,1 @@
+"""Logs as benches and people save them, read in chunks."""

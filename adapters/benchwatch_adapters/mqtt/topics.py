@@ -1,0 +1,18 @@
+"""The rules for topic filters."""
+
+from benchwatch_bn.errors import InputError
+
+
+def has_wildcard(topic: str) -> bool:
+    return "+" in topic or "#" in topic
+
+
+def check_filter(topic: str) -> None:
+    """Refuse a filter for which a broker would drop the connection."""
+    if not topic or len(topic.encode()) > 65535 or not topic.isprintable():
+        raise InputError(f"topic {topic!r} must be printable text of 1 to 65535 bytes")
+    *inner, last = topic.split("/")
+    if any(has_wildcard(level) and level != "+" for level in inner) or (
+        has_wildcard(last) and len(last) > 1
+    ):
+        raise InputError(f"topic {topic!r}: + must be a whole level, and # the whole last level")

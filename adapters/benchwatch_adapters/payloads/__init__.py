@@ -1,0 +1,1 @@
+"""MQTT payloads of every kind, turned into readings."""

@@ -12,7 +12,7 @@ Columns = Mapping[str, Floats]  # node name: [case]
 
 def draw(node: Node, columns: Columns, n: int, random: np.random.Generator) -> Floats:
     if isinstance(node, GaussianNode):
-        mean, log_sigma = _moments(node, columns, n)
+        mean, log_sigma = moments(node, columns, n)
         return mean + np.exp(log_sigma) * random.standard_normal(n)
     bounds = node.table.cumsum(axis=-1)[_states(node.parents, columns)]
     states: Floats = (bounds <= random.random((n, 1)) * bounds[..., -1:]).sum(axis=1, dtype=float)
@@ -25,7 +25,7 @@ def log_density(node: Node, columns: Columns) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(node.table[_states((*node.parents, node.name), columns)])
     values = columns[node.name]
-    mean, log_sigma = _moments(node, columns, len(values))
+    mean, log_sigma = moments(node, columns, len(values))
     z = (values - mean) * np.exp(-log_sigma)
     density: Floats = -0.5 * (z * z + np.log(2 * np.pi)) - log_sigma
     return density
@@ -43,7 +43,7 @@ def marginal_nodes(nodes: Sequence[Node], cases: Floats) -> Iterator[Node]:
             yield DiscreteNode(node.name, node.states, (), counts / counts.sum())
 
 
-def _moments(node: GaussianNode, columns: Columns, n: int) -> tuple[Floats, Floats]:
+def moments(node: GaussianNode, columns: Columns, n: int) -> tuple[Floats, Floats]:
     """The mean and log σ."""
     regressors = np.array([columns[name] for name in node.regressors]).reshape(len(node.weights), n)
     mean = node.intercept + node.weights @ regressors

@@ -1,0 +1,151 @@
+"""CSV and its kin. polars reads each regular block; `csv` reads the others row by row."""
+
+import csv
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchwatch_adapters.logs.errors import warn
+from benchwatch_adapters.logs.layout import Layout, find_layout, split_rows, without_empty_end
+from benchwatch_adapters.logs.numbers import find_decimal
+from benchwatch_adapters.logs.options import LogOptions
+from benchwatch_adapters.logs.table import Chunk, Table
+from benchwatch_adapters.logs.text import Block, text_blocks
+from benchwatch_bn.errors import InputError
+
+
+def delimited_table(path: Path, options: LogOptions, start: str) -> Table:
+    """The table in a file whose text begins with `start`."""
+    try:
+        layout = find_layout(start)
+    except csv.Error as error:
+        raise InputError(f"{path}, {error}") from None
+    if layout is None:
+        raise InputError(f"{path} is empty")
+    reader = _Reader(path, options.encoding, layout)
+    units = dict(zip(layout.names, layout.units, strict=False))
+    table = Table(path, [name for name in layout.names if name], reader.read, units, place="line")
+    table.decimal = options.decimal or find_decimal(table.head.frame, layout.separator)
+    reader.points = table.decimal == "."
+    return table
+
+
+@dataclass
+class _Reader:
+    path: Path
+    encoding: str
+    layout: Layout
+    points: bool = False  # whether polars may read the numbers itself
+    warned: bool = False
+
+    def read(self, names: Sequence[str], numeric: Collection[str]) -> Iterator[Chunk]:
+        columns = {name: self._places[name] for name in names}
+        for block in text_blocks(self.path, self.encoding, self.layout.skip_lines):
+            block = self._without_torn_end(block)
+            yield self._at_once(block, columns, numeric) or self._row_by_row(block, columns)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.layout.names)}
+
+    def _without_torn_end(self, block: Block) -> Block:
+        """A logger that is still writing, or lost power, leaves its last line unfinished."""
+        if block.text.endswith("\n"):
+            return block
+        whole, _, last = block.text.rpartition("\n")
+        cells = last.count(self.layout.separator) + 1
+        if not last.strip() or '"' in last or cells >= len(without_empty_end(self.layout.names)):
+            return block._replace(text=block.text + "\n")
+        if not self.warned:
+            line = block.first_line + block.text.count("\n")
+            warn(f"{self.path}: the last line ({line}) is cut short, and was left out")
+        self.warned = True
+        return block._replace(text=whole + "\n")
+
+    def _at_once(
+        self, block: Block, columns: dict[str, int], numeric: Collection[str]
+    ) -> Chunk | None:
+        data, width = block.text.encode(), len(self.layout.names)
+        rows = self._count_regular_rows(data)
+        if rows is None or not columns:
+            return None
+        floats = {columns[name] for name in numeric if self.points}
+        unnamed = [at for at, name in enumerate(self.layout.names) if not name and at]
+        for typed in (floats, set()) if floats else (floats,):
+            try:
+                frame = pl.read_csv(
+                    data,
+                    has_header=False,
+                    separator=self.layout.separator,
+                    schema={
+                        str(at): pl.Float64 if at in typed else pl.String for at in range(width)
+                    },
+                    columns=sorted({*columns.values(), *unnamed}),
+                )
+            except pl.exceptions.PolarsError:
+                continue
+            if frame.height != rows or any(frame[str(at)].count() for at in unnamed):
+                return None
+            named = pl.DataFrame({name: frame[str(at)] for name, at in columns.items()})
+            return Chunk(named, block.first_line + np.arange(rows), block.fraction)
+        return None
+
+    def _count_regular_rows(self, data: bytes) -> int | None:
+        """The number of lines, if each is a full row of data. polars pads short rows silently."""
+        separator, width = self.layout.separator.encode(), len(self.layout.names)
+        marks = data.translate(None, bytes(set(range(256)) - {separator[0], 10}))
+        rows = len(marks) // width
+        if separator == b" " or marks != (separator * (width - 1) + b"\n") * rows:
+            return None
+        codes = np.frombuffer(data, np.uint8)
+        starts = np.append(0, np.flatnonzero(codes == 10)[:-1] + 1)
+        # Only a line that starts oddly can be blank, a comment or a repeated heading.
+        odd = starts[(codes[starts] < ord("0")) | (codes[starts] > ord("9"))]
+        if b'"' in data and (b' "' in data or b'" ' in data):
+            return None
+        if len(odd) and self._has_other_lines(data):
+            return None
+        return rows
+
+    def _has_other_lines(self, data: bytes) -> bool:
+        lines = b"\n" + data.translate(None, b' "' + self.layout.separator.encode())
+        others = {"".join(cells).replace(" ", "") for cells in self.layout.preamble} | {""}
+        return any(f"\n{other}\n".encode() in lines for other in others)
+
+    def _row_by_row(self, block: Block, columns: dict[str, int]) -> Chunk:
+        width, rows, lines = len(self.layout.names), [], []
+        unnamed = [at for at, name in enumerate(self.layout.names) if not name and at]
+        openings = {cells[0] for cells in self.layout.preamble}
+        try:
+            for line, cells in split_rows(
+                block.text, self.layout.separator, block.first_line, True
+            ):
+                if cells[0] in openings and without_empty_end(cells) in self.layout.preamble:
+                    continue
+                if len(cells) != width and cells[0].startswith("#"):
+                    continue
+                if len(cells) != width or any(cells[at] for at in unnamed):
+                    cells = self._fitted(cells, line, unnamed)
+                rows.append(cells)
+                lines.append(line)
+        except csv.Error as error:
+            raise InputError(f"{self.path}, {error}") from None
+        series = [
+            pl.Series(name, [row[at] for row in rows], pl.String) for name, at in columns.items()
+        ]
+        return Chunk(pl.DataFrame(series), np.array(lines, np.int64), block.fraction)
+
+    def _fitted(self, cells: list[str], line: int, unnamed: list[int]) -> list[str]:
+        names = self.layout.names
+        padded = cells + [""] * (len(names) - len(cells))
+        if any(padded[len(names) :]) or any(padded[at] for at in unnamed):
+            problem = "a cell has no heading; name its column, or quote numbers that hold a comma"
+        elif len(cells) < self.layout.least_cells:
+            problem = f"{len(cells)} cells where the header has {len(without_empty_end(names))}"
+        else:
+            return padded
+        raise InputError(f"{self.path}, line {line}: {problem}")

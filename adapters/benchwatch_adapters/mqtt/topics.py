@@ -16,3 +16,17 @@ def check_filter(topic: str) -> None:
         has_wildcard(last) and len(last) > 1
     ):
         raise InputError(f"topic {topic!r}: + must be a whole level, and # the whole last level")
+
+
+def covers(wide: str, narrow: str) -> bool:
+    """Whether the filter `wide` matches the topic `narrow`, or all that the filter `narrow` does."""
+    if narrow.startswith("$") and wide[0] in "+#":
+        return False
+    levels, others = wide.split("/"), narrow.split("/")
+    if levels[-1] == "#":
+        levels.pop()
+        others = others[: len(levels)]
+    return len(levels) == len(others) and all(
+        level == other or (level == "+" and other != "#")
+        for level, other in zip(levels, others, strict=True)
+    )

@@ -1,0 +1,46 @@
+"""How the connection is doing, and how long to wait before trying it again."""
+
+import random
+from dataclasses import dataclass, field
+
+_FIRST_DELAY, _LONGEST_DELAY = 0.1, 5.0
+_SHORT_LIFE = 3 * _LONGEST_DELAY  # a rival with the same back-off returns within this
+_DROPS_OF_A_TAKEOVER = 3
+
+
+@dataclass
+class Health:
+    connected: bool = False
+    protocol: str | None = None
+    connects: int = 0
+    problem: str | None = None
+    received: int = 0
+    dropped_readings: int = 0
+    dropped_commands: int = 0
+    refused_publishes: int = 0
+    refused_topics: set[str] = field(default_factory=set)
+    status_echoed: bool = False
+
+
+class Backoff:
+    def __init__(self) -> None:
+        self._failures = 0
+        self._rapid_drops = 0
+
+    def failed(self) -> None:
+        self._failures += 1
+        self._rapid_drops = 0
+
+    def dropped(self, lifetime: float, session_survived: bool) -> None:
+        """A broker that restarts is away for a while or forgets us; a rival leaves the session."""
+        self._failures = 0
+        rapid = lifetime < _SHORT_LIFE and session_survived
+        self._rapid_drops = self._rapid_drops + 1 if rapid else 0
+
+    @property
+    def suspects_takeover(self) -> bool:
+        return self._rapid_drops >= _DROPS_OF_A_TAKEOVER
+
+    def delay(self) -> float:
+        doublings = min(self._failures + self._rapid_drops, 10)
+        return min(_FIRST_DELAY * 2.0**doublings, _LONGEST_DELAY) * random.uniform(0.5, 1)

@@ -1,0 +1,161 @@
+"""One connection to a broker, as the event loop sees it."""
+
+import asyncio
+import socket
+import ssl
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from benchwatch_adapters.mqtt.frames import FrameError, Frames
+from benchwatch_adapters.mqtt.messages import Will
+from benchwatch_adapters.mqtt.settings import BrokerSettings
+from benchwatch_adapters.mqtt.tls import tls_context
+from benchwatch_adapters.mqtt.wire import Wire
+
+Answer = asyncio.Future[list[ReasonCode] | None]  # None when the connection ended first
+
+_UNSUPPORTED_VERSION, _KEEPALIVE_TIMEOUT, _TAKEN_OVER = 132, 141, 142
+
+
+class Link:
+    def __init__(
+        self,
+        settings: BrokerSettings,
+        client_id: str,
+        persistent: bool,
+        version5: bool,
+        is_urgent: Callable[[str], bool],
+        on_frames: Callable[["Link", Frames, int], None],
+    ) -> None:
+        self.version5 = version5
+        self.session_present = False
+        self.try_older_protocol = False
+        self._settings, self._persistent = settings, persistent
+        self._loop = asyncio.get_running_loop()
+        self._accepted: asyncio.Future[bool] = self._loop.create_future()
+        self.ended: asyncio.Future[str] = self._loop.create_future()  # with the cause
+        self._reason: ReasonCode | None = None
+        self._answers: dict[int, Answer] = {}
+        self._wire = wire = Wire(
+            client_id,
+            version5,
+            persistent,
+            is_urgent,
+            lambda frames, size: on_frames(self, frames, size),
+            lambda error: self.soon(self._end, error),
+        )
+        wire.on_connect = lambda _c, _u, flags, reason, _p: self.soon(self._greet, flags, reason)
+        wire.on_disconnect = lambda _c, _u, _f, reason, _p: self.soon(self._note, reason)
+        wire.on_publish = lambda _c, _u, mid, reason, _p: self.soon(self._answer, mid, [reason])
+        wire.on_subscribe = lambda _c, _u, mid, reasons, _p: self.soon(self._answer, mid, reasons)
+
+    async def open(self, will: Will | None) -> bool:
+        """Whether the broker accepted us. Secrets are read each time, so they can be rotated."""
+        settings, wire = self._settings, self._wire
+        if context := tls_context(settings):
+            wire.tls_set_context(context)
+        if settings.username:
+            wire.username_pw_set(settings.username, settings.read_password())
+        if will:
+            wire.will_set(will.topic, will.payload, qos=1, retain=True)
+        host, port, _ = settings.address
+        wire.connect_async(host, port, settings.keepalive, **self._session_options())
+        wire.loop_start()
+        return await asyncio.shield(self._accepted)
+
+    def publish(self, topic: str, payload: bytes, qos: int, retain: bool) -> Answer:
+        return self._expect(self._wire.publish(topic, payload, qos, retain).mid)
+
+    def subscribe(self, filters: dict[str, int]) -> Answer:
+        return self._expect(self._wire.subscribe(list(filters.items()))[1])
+
+    def unsubscribe(self, filters: list[str]) -> None:
+        self._wire.unsubscribe(filters)
+
+    def ack(self, packet_id: int) -> None:
+        if packet_id and not self.ended.done():
+            self._wire.ack(packet_id, 1)
+
+    async def close(self, politely: bool) -> None:
+        """A polite close tells the broker to drop the will."""
+        if politely and not self.ended.done():
+            self._wire.disconnect()
+            await asyncio.wait([self.ended], timeout=1)
+        if isinstance(opened := self._wire.socket(), socket.socket):
+            with suppress(OSError):
+                socket.socket.shutdown(opened, socket.SHUT_RDWR)
+            await asyncio.wait([self.ended], timeout=1)
+        self._wire.on_socket_open = lambda _c, _u, late: late.close()  # it was still dialling
+
+    def soon(self, callback: Callable[..., None], *arguments: object) -> None:
+        """Run `callback` on the event loop, unless that has closed."""
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(callback, *arguments)
+
+    def _session_options(self) -> dict[str, Any]:
+        if not self.version5:
+            return {}
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        properties.ReceiveMaximum = 65535  # or Mosquitto sends 20 and queues, then drops, the rest
+        if self._persistent:
+            properties.SessionExpiryInterval = self._settings.session_expiry
+        return {"clean_start": not self._persistent, "properties": properties}
+
+    def _expect(self, mid: int | None) -> Answer:
+        answer: Answer = self._loop.create_future()
+        if mid is None or self.ended.done():
+            answer.set_result(None)
+        else:
+            self._answers[mid] = answer
+            self._wire.has_output.set()
+        return answer
+
+    def _answer(self, mid: int, reasons: list[ReasonCode] | None) -> None:
+        if (answer := self._answers.pop(mid, None)) and not answer.done():
+            answer.set_result(reasons)
+
+    def _greet(self, flags: Any, reason: ReasonCode) -> None:
+        if reason.is_failure:
+            self._note(reason)
+        elif not self._accepted.done():
+            self.session_present = flags.session_present
+            self._accepted.set_result(True)
+
+    def _note(self, reason: ReasonCode) -> None:
+        if self._reason is None:
+            self._reason = reason
+
+    def _end(self, error: Exception | None) -> None:
+        for mid in list(self._answers):
+            self._answer(mid, None)
+        if error is None or isinstance(error, OSError | FrameError | UnicodeError):
+            self.ended.set_result(self._explain(error))
+        else:
+            self.ended.set_exception(error)
+        if not self._accepted.done():
+            self._accepted.set_result(False)
+
+    def _explain(self, error: Exception | None) -> str:
+        code = self._reason.value if self._reason is not None else 0
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return f"its certificate is not trusted: {error.verify_message}"
+        if isinstance(error, FrameError):
+            return "it does not speak MQTT"
+        if error is not None and not isinstance(error, ConnectionResetError):
+            return getattr(error, "strerror", None) or str(error)
+        if code == _KEEPALIVE_TIMEOUT:
+            self.try_older_protocol = True  # some old brokers misread MQTT 5 and wait for more
+            return f"it has not answered for {self._settings.keepalive} s"
+        if code == _TAKEN_OVER:
+            return "another client took over this client id"
+        if self._accepted.done():
+            return "it closed the connection" + (f": {self._reason}" if code > 128 else "")
+        self.try_older_protocol = code <= 128 or code == _UNSUPPORTED_VERSION
+        if code > 128:
+            return f"it refused the connection: {self._reason}"
+        return "it closed the connection without an answer; check the port, and mqtt:// or mqtts://"

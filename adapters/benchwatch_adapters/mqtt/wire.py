@@ -1,0 +1,99 @@
+"""paho's client, changed to read in bulk and to say why its thread ended."""
+
+import socket
+import threading
+import time
+from collections.abc import Callable
+
+import paho.mqtt.client as paho
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+
+from benchwatch_adapters.mqtt.frames import FrameError, Framer, Frames
+
+_READ_SIZE = 1 << 18
+# Waking costs far more than a message does, so after a short read the next ones may gather.
+_LINGER = 0.003
+
+
+class Wire(paho.Client):
+    """One connection, never reopened. Both of its own callbacks run on paho's thread."""
+
+    def __init__(
+        self,
+        client_id: str,
+        version5: bool,
+        persistent: bool,
+        is_urgent: Callable[[str], bool],
+        on_frames: Callable[[Frames, int], None],
+        on_end: Callable[[Exception | None], None],
+    ) -> None:
+        super().__init__(
+            CallbackAPIVersion.VERSION2,
+            client_id,
+            clean_session=None if version5 else not persistent,
+            protocol=paho.MQTTv5 if version5 else paho.MQTTv311,
+            reconnect_on_failure=False,
+            manual_ack=True,
+        )
+        self.has_output = threading.Event()  # cuts the linger short
+        self._framer = Framer(version5, is_urgent)
+        self._on_frames, self._on_end = on_frames, on_end
+        self._for_paho = bytearray()
+        self._at_end = False
+        self._failure: Exception | None = None
+
+    def loop_forever(self, *_: object, **__: object) -> MQTTErrorCode:
+        """The body of paho's thread, which would otherwise swallow its errors or die unseen."""
+        try:
+            self.reconnect()
+            if isinstance(opened := self.socket(), socket.socket):
+                opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return super().loop_forever()
+        except Exception as error:
+            self._failure = error
+            return MQTTErrorCode.MQTT_ERR_UNKNOWN
+        finally:
+            if opened := self.socket():
+                opened.close()
+            self._on_end(self._failure)
+
+    def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
+        chunk = self._read_all()
+        frames = self._framer.feed(chunk, time.time())
+        self._on_frames(frames, len(chunk))
+        if frames.acks:
+            self._packet_queue(paho.PUBACK, frames.acks, 0, 1)
+        self._for_paho += frames.control
+        while self._for_paho or self._at_end:
+            try:
+                code = super().loop_read()
+            except (ValueError, LookupError) as error:
+                raise FrameError(str(error)) from error
+            if code:
+                return code
+        if frames.readings and len(chunk) < _READ_SIZE // 4:
+            self.has_output.clear()
+            if not self.want_write():
+                self.has_output.wait(_LINGER)
+        return MQTTErrorCode.MQTT_ERR_SUCCESS
+
+    def _read_all(self) -> bytes:
+        """What has arrived. TLS gives one record a call, however many are waiting."""
+        data = bytearray()
+        try:
+            while len(data) < _READ_SIZE and not self._at_end:
+                part = super()._sock_recv(_READ_SIZE // 4)
+                self._at_end = not part
+                data += part
+        except BlockingIOError:
+            pass
+        except OSError as error:
+            self._failure, self._at_end = error, True
+        return bytes(data)
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        if not self._for_paho and not self._at_end:
+            raise BlockingIOError
+        data = bytes(self._for_paho[:bufsize])
+        del self._for_paho[:bufsize]
+        return data

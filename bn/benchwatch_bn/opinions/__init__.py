@@ -1,0 +1,35 @@
+"""Second opinions: five classifiers, and the panel that pools them with the network."""
+
+from typing import TYPE_CHECKING
+
+from benchwatch_bn.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from benchwatch_bn.opinions.methods.dbn import DbnElmClassifier
+    from benchwatch_bn.opinions.methods.fuzzy import FuzzyBayesClassifier
+    from benchwatch_bn.opinions.methods.logistic import LogisticClassifier
+    from benchwatch_bn.opinions.methods.rvm import RvmClassifier
+    from benchwatch_bn.opinions.methods.swarm import Budget
+    from benchwatch_bn.opinions.methods.tan import TanClassifier
+
+__all__ = [
+    "Budget",
+    "DbnElmClassifier",
+    "FuzzyBayesClassifier",
+    "LogisticClassifier",
+    "RvmClassifier",
+    "TanClassifier",
+]
+
+# Lazy, so that the daemon can load a panel without importing scikit-learn.
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "Budget": ".methods.swarm",
+        "DbnElmClassifier": ".methods.dbn",
+        "FuzzyBayesClassifier": ".methods.fuzzy",
+        "LogisticClassifier": ".methods.logistic",
+        "RvmClassifier": ".methods.rvm",
+        "TanClassifier": ".methods.tan",
+    },
+)

@@ -1,0 +1,34 @@
+"""The stored form of a classifier or a panel: one `.npz` of arrays and a JSON header."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchwatch_bn.arrays import pack, unpack
+from benchwatch_bn.errors import InputError
+
+VERSION = 1
+
+
+def write_archive(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    text = json.dumps({"version": VERSION, **header}, default=lambda value: value.tolist())
+    return pack({"header": np.array(text), **arrays})
+
+
+@contextmanager
+def read_archive(data: bytes, what: str) -> Iterator[tuple[Any, dict[str, NDArray[Any]]]]:
+    """Give the header and the arrays. Whatever in them fails the reader is an `InputError`."""
+    try:
+        arrays = unpack(data)
+        header = json.loads(str(arrays.pop("header")))
+        if header["version"] != VERSION:
+            raise ValueError(f"its format is version {header['version']}, not {VERSION}")
+        yield header, arrays
+    except (BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"cannot load the {what}: {cause}") from error

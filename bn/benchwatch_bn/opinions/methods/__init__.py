@@ -1,0 +1,1 @@
+"""The five methods as scikit-learn classifiers. Only training imports this package."""

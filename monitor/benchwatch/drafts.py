@@ -42,13 +42,6 @@ def render_config(tables: Iterable[Table]) -> str:
     return "\n".join("".join(f"{line}\n" for line in _lines(table)) for table in tables)
 
 
-def duration_text(seconds: float) -> str:
-    """A duration as a config spells it."""
-    if seconds < 1:
-        return f"{seconds * 1000:f}".rstrip("0").rstrip(".") + "ms"
-    return f"{seconds:f}".rstrip("0").rstrip(".") + "s"
-
-
 def _lines(table: Table) -> list[str]:
     lines = [f"[{'.'.join(map(_key, table.path))}]"] if table.path else []
     for key, value in table.keys.items():

@@ -15,10 +15,10 @@ TIME_NAMES = re.compile(
 # Spellings of one unit share an entry. Only these are compared between a log and its config.
 _UNITS = (
     "s sec secs second seconds|ms msec millis milliseconds|us μs|ns|min minutes|h hr hours"
-    "|°c degc c celsius|°f degf f fahrenheit|k kelvin|pa|hpa mbar|kpa|mpa|bar barg bara|psi psig psia"
-    "|rpm 1/min min-1 u/min r/min|rad/s|hz|khz|nm n·m n.m|lbft lb-ft ft-lb|n|kn|w|kw|hp|v volts|mv|a"
-    "|ma|%|ppm|l/min lpm|l/h|l/s|m3/h|gpm|kg/h|kg/s|g/s|kg|g|mg|mm|cm|m|l|mm/s|m/s|m/s2|km/h|mph"
-    "|deg °"
+    "|°c degc c celsius|°f degf f fahrenheit|k kelvin|pa|hpa mbar|kpa|mpa|bar barg bara"
+    "|psi psig psia|rpm 1/min min-1 u/min r/min|rad/s|hz|khz|nm n·m n.m|lbft lb-ft ft-lb|n|kn|w|kw"
+    "|hp|v volts|mv|a|ma|%|ppm|l/min lpm|l/h|l/s|m3/h|gpm|kg/h|kg/s|g/s|kg|g|mg|mm|cm|m|l|mm/s|m/s"
+    "|m/s2|km/h|mph|deg °"
 )
 _UNIT_OF = {name: same.split()[0] for same in _UNITS.split("|") for name in same.split()}
 _WITH_UNIT = re.compile(r"(.*\S)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\])")

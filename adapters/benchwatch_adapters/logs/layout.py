@@ -17,8 +17,8 @@ _SEPARATORS = (
 )
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _VALUE = re.compile(
-    rf"(?=.*\d)(?:[-+−\d.,:/' ]|(?<=\d)[etz](?![a-y])|[ap]m|utc|gmt|(?:{_MONTHS})[a-z]*+(?=[-. /]))++"
-    r"|true|false"
+    r"(?=.*\d)(?:[-+−\d.,:/' ]|(?<=\d)[etz](?![a-y])|[ap]m|utc|gmt"
+    rf"|(?:{_MONTHS})[a-z]*+(?=[-. /]))++|true|false"
 )
 
 

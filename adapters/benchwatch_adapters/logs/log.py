@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -19,9 +18,12 @@ from benchwatch_adapters.logs.table import MAX_COLUMNS, Cells, Chunk, Table, onl
 from benchwatch_adapters.logs.timeline import Timeline
 from benchwatch_adapters.readings import Readings
 from benchwatch_bn.arrays import Flags, Floats
-from benchwatch_bn.errors import InputError
+from benchwatch_bn.errors import InputError, suggestion
 
-_NAME_COLUMNS = "sensor sensor_name sensor_id channel signal tag tag_name variable field pid parameter metric topic entity_id item name key id"
+_NAME_COLUMNS = (
+    "sensor sensor_name sensor_id channel signal tag tag_name variable field pid parameter"
+    " metric topic entity_id item name key id"
+)
 _VALUE_COLUMNS = "value val reading wert v"
 _BAD_QUALITY = "(?i)^(bad|false|invalid)"
 
@@ -44,9 +46,9 @@ class Sheet:
 
     def __init__(self, timeline: Timeline) -> None:
         self.timeline, self.table = timeline, timeline.table
-        times = {*timeline.candidates, *timeline.columns}
-        self.names = [name for name in self.table.names if name not in times]
-        self.units = {name: self.table.unit(name) for name in self.table.names}
+        self.names = [name for name in self.table.names if name not in timeline.columns]
+        self.signals = [name for name in self.names if name not in timeline.candidates]
+        self.units = {name: self.table.unit(name) for name in self.names}
 
     def parts(
         self, names: Sequence[str], numeric: Collection[str]
@@ -74,7 +76,7 @@ class ReadingSheet(Sheet):
         ]
         self.units = self._find_signals(unit)
         self.names = [*self.units, *self._others]
-        self.bookkeeping = self._others
+        self.signals = list(self.units)
 
     def _find_signals(self, unit: str | None) -> dict[str, str]:
         units: dict[str, str] = {}
@@ -138,6 +140,7 @@ class Log:
     def __init__(self, path: Path, sheets: list[Sheet]) -> None:
         self.path, self.sheets = path, sheets
         self.names = [name for sheet in sheets for name in sheet.names]
+        self.signals = [name for sheet in sheets for name in sheet.signals]
         self.units = {name: unit for sheet in sheets for name, unit in sheet.units.items()}
         self.kind = sheets[0].timeline.kind
         if len(kinds := {sheet.timeline.kind for sheet in sheets}) > 1:
@@ -150,6 +153,11 @@ class Log:
     def find(self, *names: str) -> str | None:
         """The signal that the best of `names` means, however it is spelt."""
         return only_match(self.path, self._headings, names)
+
+    def require(self, name: str) -> str:
+        if (found := self.find(name)) is None:
+            raise InputError(f"{self.path} has no column {name!r}; {suggestion(name, self.names)}")
+        return found
 
     def parts(
         self, names: Sequence[str], numeric: Collection[str] = ()
@@ -221,7 +229,7 @@ def _stacked(
     for at, (cells, _, channel) in enumerate(wanted):
         values[at], present[at] = channel.read(cells)
         if watch and channel.numeric:
-            watch.check(part.times[present[at]], replace(cells, places=cells.places[present[at]]))
+            watch.check(part.times, present[at], cells)
     channels = np.tile(np.array([index for _, index, _ in wanted], np.int64), shape[1])
     readings = Readings(np.repeat(part.times, shape[0]), channels, values.T.ravel())
     return readings if present.all() else Readings(*(each[present.T.ravel()] for each in readings))

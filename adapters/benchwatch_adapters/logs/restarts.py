@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchwatch_adapters.logs.table import Cells
-from benchwatch_bn.arrays import Floats
+from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.errors import InputError
 
 _LEAST_STEPS = 2
@@ -16,10 +16,11 @@ class RestartWatch:
     def __init__(self) -> None:
         self._stretches: dict[str, list[tuple[float, float, float, int]]] = {}
 
-    def check(self, times: Floats, cells: Cells) -> None:
-        """Take the next times of one signal, in the file's order."""
+    def check(self, times: Floats, present: Flags, cells: Cells) -> None:
+        """Take the next rows of one signal, in the file's order."""
+        times, places = times[present], cells.places[present]
         distinct = np.flatnonzero(np.diff(times, prepend=np.nan) != 0)
-        times, places = times[distinct], cells.places[distinct]
+        times, places = times[distinct], places[distinct]
         steps = np.diff(times)
         if len(steps) < _LEAST_STEPS:
             return

@@ -86,16 +86,15 @@ class Timeline:
 
 def _candidates(table: Table) -> list[str]:
     """The columns that hold times, going by their name or their first cell."""
-    found = []
+    found, lettered = [], []
     for name, series in table.head.frame.to_dict().items():
         if series.dtype.is_temporal() or name == table.time_column:
             found.append(name)
         elif is_time_name(name):
-            if fold(name).split("_")[0] not in ("t", "ts") or _only_rises(table, name):
-                found.append(name)
+            (lettered if fold(name).split("_")[0] in ("t", "ts") else found).append(name)
         elif series.dtype == pl.String and ":" in (series[0] or "") and looks_dated(series):
             found.append(name)
-    return found
+    return found or [name for name in lettered if _only_rises(table, name)][:1]
 
 
 def _only_rises(table: Table, name: str) -> bool:

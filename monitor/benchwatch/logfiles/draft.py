@@ -1,0 +1,179 @@
+"""A config that fits a log and works unedited."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from msgspec import to_builtins
+
+from benchwatch.config import duration_text
+from benchwatch.config.checks import MAX_STATES, RESERVED_FAULT, SHORTEST_STEP
+from benchwatch.drafts import Names, Table, render_config
+from benchwatch.logfiles.survey import ColumnSurvey, Survey, survey_log
+from benchwatch.logfiles.words import (
+    HEALTHY,
+    HEALTHY_WORDS,
+    NO_WORDS,
+    PRESENT,
+    YES_WORDS,
+    state_name,
+)
+from benchwatch_adapters.logs.errors import warn
+from benchwatch_adapters.logs.headings import bare, fold, split_unit
+from benchwatch_adapters.logs.log import Log, open_log
+from benchwatch_adapters.logs.options import LogOptions
+from benchwatch_bn.errors import InputError, suggestion
+
+_ROW_NUMBERS = {"index", "unnamed_0", "row"}
+_LIKE_LABELS = {"label", "labels", "fault", "class", "anomaly", "target", "state", "condition"}
+_PAYLOAD_TIMES = "time", "timestamp", "ts"
+
+
+class Request(NamedTuple):
+    path: Path
+    bench: str
+    labels: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    step: float | None = None
+    options: LogOptions = LogOptions()
+
+
+class HealthUnclear(InputError):
+    """The labels do not show which of them means healthy."""
+
+    def __init__(self, column: str, labels: Sequence[str]) -> None:
+        listed = ", ".join(labels[:MAX_STATES])
+        self.question = f"which label in {column!r} means healthy? It holds {listed}"
+        super().__init__(f"{self.question}. Say so with --healthy LABEL (`healthy` if none does)")
+
+
+def draft_config(request: Request, report: Callable[[float], None] = lambda _: None) -> str:
+    with open_log(request.path, request.options, request.step) as log:
+        labels = list(dict.fromkeys(map(log.require, request.labels)))
+        ignored = {name for wanted in request.ignore for name in _ignored(log, wanted)}
+        signals = [log.require(name) for name in log.signals if name not in {*labels, *ignored}]
+        survey = survey_log(log, signals, labels, request.options, report)
+    names = Names([RESERVED_FAULT, *_PAYLOAD_TIMES])
+    _check_healthy(request.options, survey)
+    faults = [_fault(names, *labelled, request.options) for labelled in survey.labels.items()]
+    reasons = {name: _why_no_sensor(name, column) for name, column in survey.columns.items()}
+    kept = {name: survey.columns[name] for name, reason in reasons.items() if not reason}
+    if not kept:
+        raise InputError(f"{log.path} has no column of numbers, among {', '.join(log.names[:12])}")
+    sensors = [_sensor(names, log, name, column, request.bench) for name, column in kept.items()]
+    left_out = [f"{name!r} ({reason})" for name, reason in reasons.items() if reason]
+    left_out += [
+        f"{name!r} (no sensor)"
+        for name in log.names
+        if name not in {*log.signals, *labels, *ignored}
+    ]
+    if left_out:
+        warn(f"left out of the config: {', '.join(left_out)}")
+    if not labels and (alike := [name for name in signals if bare(name) in _LIKE_LABELS]):
+        warn(f"if {alike[0]!r} holds labels, run init again with --label {alike[0]!r}")
+    return render_config(
+        [*_settings(request, _step(request, list(kept.values()))), *sensors, *faults]
+    )
+
+
+def _ignored(log: Log, wanted: str) -> list[str]:
+    """Both of two columns that share a name, and a column that is only a second clock."""
+    everything = [sheet.table for sheet in log.sheets]
+    found = [name for table in everything for name in table.headings.matching(wanted)]
+    return found or [log.require(wanted)]
+
+
+def _settings(request: Request, step: float) -> list[Table]:
+    top = {"bench": request.bench, "step": duration_text(step), "clock": "data"}
+    notes = {"step": "one diagnosis a step", "clock": 'the payloads\' own times, or "arrival"'}
+    tables = [
+        Table((), top, f"Drafted by `benchwatch init` from {request.path.name}.", notes),
+        Table(("broker",), {"url": "mqtt://localhost:1883"}),
+    ]
+    given = {
+        key: value for key, value in to_builtins(request.options).items() if value or value == ""
+    }
+    if given.get("encoding") == LogOptions().encoding:
+        del given["encoding"]
+    return [*tables, Table(("log",), given, "How to read this bench's logs.")] if given else tables
+
+
+def _step(request: Request, columns: Sequence[ColumnSurvey]) -> float:
+    if request.step is not None:
+        return request.step
+    intervals = sorted(median(column.intervals) for column in columns if column.intervals)
+    if not intervals:
+        raise InputError(f"{request.path} has too few times to show the step; give it with --step")
+    usual = intervals[(len(intervals) - 1) // 2]
+    exact, rough = float(f"{usual:.4g}"), float(f"{usual:.2g}")
+    # Jitter makes 0.1 s look like 0.1003 s, but 125 ms is meant.
+    step = exact if exact * 40 % 1 == 0 else rough
+    if step < SHORTEST_STEP:
+        warn(f"the log has a sample every {usual:.3g} s; the shortest step is 1ms")
+    return max(step, SHORTEST_STEP)
+
+
+def _why_no_sensor(name: str, column: ColumnSurvey) -> str | None:
+    if fold(name) in _ROW_NUMBERS:
+        return "row numbers"
+    if column.first_text and column.texts <= column.numbers:
+        raise column.first_text
+    return "text" if column.texts else None if column.numbers or column.switches else "empty"
+
+
+def _sensor(names: Names, log: Log, heading: str, column: ColumnSurvey, bench: str) -> Table:
+    name, unit = names.derive(heading, "sensor"), log.units.get(heading, "")
+    if "\ufffd" in heading + unit:
+        warn(f"{heading!r} or its unit is not in the log's encoding; try --encoding cp1252")
+    keys = {
+        "topic": f"{bench}/readings",
+        "field": name if heading in _PAYLOAD_TIMES else heading,
+        "column": heading if fold(split_unit(heading)[0]) != name else None,
+        "unit": unit if unit.strip("-") and "\ufffd" not in unit else None,
+        "states": ["off", "on"] if column.switches and not column.numbers else None,
+    }
+    return Table(("sensors", name), keys)
+
+
+def _check_healthy(options: LogOptions, survey: Survey) -> None:
+    written = [label for labels in survey.labels.values() for label in labels]
+    known = {HEALTHY, *map(state_name, written)}
+    for word in options.healthy if written else ():
+        if state_name(word) not in known:
+            raise InputError(f"--healthy: no row is labelled {word!r}; {suggestion(word, written)}")
+
+
+def _fault(names: Names, column: str, labels: Counter[str], options: LogOptions) -> Table:
+    rows: Counter[str] = Counter()
+    for label, count in labels.items():
+        try:
+            if state := state_name(label, options.missing):
+                rows[state] += count
+        except InputError as error:
+            raise InputError(f"the label {label!r} {error}") from None
+    if not rows or len(rows) > MAX_STATES:
+        problem = f"has {len(rows)} different labels, but a fault has 1 to {MAX_STATES} states"
+        raise InputError(f"the column {column!r} {problem}")
+    healthy = _healthy_states(column, list(rows), options)
+    faulty = sorted(rows.keys() - healthy)
+    states = [PRESENT] if set(faulty) <= YES_WORDS else faulty
+    name = names.derive(column, "fault")
+    keys = {"states": [HEALTHY, *states], "label_column": column}
+    tally = ", ".join(f"{state} {count}" for state, count in rows.items())
+    meant = ", ".join(sorted(healthy & rows.keys())) or "none of them"
+    return Table(("faults", name), keys, f"Rows by label: {tally}. Healthy: {meant}.")
+
+
+def _healthy_states(column: str, states: list[str], options: LogOptions) -> set[str]:
+    if options.healthy:
+        return {HEALTHY, *(state_name(word) or word for word in options.healthy)}
+    plain = {*HEALTHY_WORDS, f"no_{fold(column)}"}.intersection(states)
+    denials = NO_WORDS.intersection(states)
+    # In a column named `ok`, 0 is the fault. Beside `leak`, `off` may be the engine.
+    inverted = any(word in {*HEALTHY_WORDS, "health", "valid"} for word in fold(column).split("_"))
+    unpaired = "off" in denials and not set(states) <= NO_WORDS | YES_WORDS
+    if bool(plain) == bool(denials) or (denials and (inverted or unpaired)):
+        raise HealthUnclear(column, states)
+    return plain | denials

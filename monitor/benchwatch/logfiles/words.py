@@ -1,0 +1,131 @@
+"""What the words in a label column mean."""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+from benchwatch.config import Config
+from benchwatch.config.values import MAX_NAME
+from benchwatch_adapters.logs.headings import fold, plain
+from benchwatch_adapters.logs.numbers import is_missing
+from benchwatch_bn.errors import InputError, suggestion
+
+HEALTHY = "healthy"
+PRESENT = "present"
+HEALTHY_WORDS = frozenset(
+    [
+        "healthy",
+        "ok",
+        "okay",
+        "normal",
+        "good",
+        "nominal",
+        "baseline",
+        "pass",
+        "no_fault",
+        "nofault",
+        "no_faults",
+        "fault_free",
+        "faultfree",
+        "no_failure",
+        "no_anomaly",
+        "normal_operation",
+        "gesund",
+    ]
+)
+# These mean health only by saying no to the column's name.
+NO_WORDS = frozenset({"0", "false", "no", "none", "off", "falsch"})
+YES_WORDS = frozenset({"1", "true", "yes", "on", "wahr"})
+_FAULTY_WORDS = frozenset({"fault", "faulty", "failure", "anomaly", "abnormal", "bad", "nok"})
+
+States = Mapping[str, str]  # by fault; empty when all are healthy
+
+
+def state_name(label: str, missing: Collection[str] = ()) -> str | None:
+    """A label as a valid name, the same however it is typed; None if it says nothing."""
+    word = plain(label)
+    if "\ufffd" in word:
+        raise InputError("is not in the log's encoding; set [log] encoding (or --encoding)")
+    if word != "none" and (is_missing(word, missing) or word in ("unlabelled", "unlabeled")):
+        return None
+    with suppress(ValueError):
+        if re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", word):
+            return re.sub("[.+]", "_", f"{float(word.replace(',', '.')) + 0:.15g}")
+    letters = "".join(
+        c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c)
+    )
+    whole = fold(re.sub(r"-$", " minus", letters))
+    name = whole.encode("ascii", "ignore").decode().strip("_")
+    if name and name == whole and len(name) <= MAX_NAME:
+        return name
+    return f"{name[:50] or 'state'}_{zlib.crc32((whole or word).encode()):08x}"
+
+
+class Vocabulary:
+    """Reads labels against the config's faults."""
+
+    def __init__(self, config: Config) -> None:
+        self._missing = config.log.missing
+        self._chosen = {state_name(word) for word in config.log.healthy}
+        self._faults = {state_name(fault): fault for fault in config.faults}
+        self._states = {
+            name: {state_name(state) or state: state for state in fault.states}
+            for name, fault in config.faults.items()
+        }
+
+    def of_fault(self, fault: str, label: str) -> States | None:
+        """A cell of the column that labels `fault`."""
+        if plain(label) in self._states[fault]:
+            name: str | None = plain(label)
+        elif (name := state_name(label, self._missing)) is None:
+            return None
+        state = self._state(fault, str(name))
+        return {} if state == HEALTHY else {fault: state}
+
+    def of_bench(self, label: str) -> States | None:
+        """A cell that names its faults itself: `leak`, `leak=severe`, `leak + blocked`."""
+        name = state_name(label, self._missing)
+        if name is None or self._is_healthy(name):
+            return None if name is None else {}
+        states: dict[str, str] = {}
+        for part in re.split(r"\s*[+;,&|]\s*", label):
+            states |= self._of_one(part) or {}
+        return states
+
+    def fault_named(self, text: str) -> str | None:
+        return self._faults.get(state_name(text))
+
+    def _of_one(self, label: str) -> States | None:
+        left, right = (*re.split(r"\s*[=:.]\s*", label, maxsplit=1), "")[:2]
+        if fault := self.fault_named(left):
+            faulty = list(self._states[fault].values())[1:]
+            if not right and len(faulty) > 1:
+                raise InputError(f"does not say which state; write it as {fault}={faulty[0]}")
+            return self.of_fault(fault, right or faulty[0])
+        owners = [fault for fault, states in self._states.items() if state_name(label) in states]
+        if len(owners) == 1 or len(self._states) == 1:
+            return self.of_fault(next(iter(owners or self._states)), label)
+        raise InputError(f"names no fault of the config; {suggestion(label, self._states)}")
+
+    def _is_healthy(self, name: str) -> bool:
+        return name in ({HEALTHY, *self._chosen} if self._chosen else HEALTHY_WORDS | NO_WORDS)
+
+    def _state(self, fault: str, name: str) -> str:
+        known = self._states[fault]
+        states = list(known.values())
+        if name in known and name not in self._chosen:
+            return known[name]
+        if self._is_healthy(name) or name == f"no_{fold(fault)}":
+            if name == "off" and len(states) > 2 and not self._chosen:
+                raise InputError("may mean healthy or stopped; list it in [log] healthy or missing")
+            return HEALTHY
+        if states[1:] == [PRESENT] and name in {*YES_WORDS, *_FAULTY_WORDS, fold(fault)}:
+            return PRESENT
+        # As on a label topic, a number counts the states where none is named by a number.
+        place = 1 if name in YES_WORDS else int(name) if name.isdigit() else 0
+        numbered = any(state.lstrip("-").isdigit() for state in states)
+        if 0 < place < len(states) and not numbered and (name.isdigit() or len(states) == 2):
+            return states[place]
+        return name

@@ -25,3 +25,11 @@ def replacing(path: Path) -> Iterator[Path]:
         aside.replace(target)
     finally:
         aside.unlink(missing_ok=True)
+
+
+def locate(name: str, folder: Path) -> Path:
+    """The systemd credential of that name, if there is one, or else the file in `folder`."""
+    credentials = os.environ.get("CREDENTIALS_DIRECTORY")
+    if credentials and Path(credentials, name).exists():
+        return Path(credentials, name)
+    return folder / Path(name).expanduser()

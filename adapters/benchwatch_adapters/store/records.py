@@ -1,0 +1,50 @@
+"""What the store holds, as plain values."""
+
+import msgspec
+
+
+class Label(msgspec.Struct, frozen=True, kw_only=True):
+    """The truth about a time range, both ends included. With no `faults` it says "healthy"."""
+
+    id: str
+    start: float
+    end: float | None  # None while it is open
+    faults: dict[str, str] = {}
+    by: str = ""
+    note: str = ""
+    time: float = 0.0  # when it was given
+    assumed: bool = False  # by commissioning, and not yet confirmed by a person
+    retracted: bool = False
+    timeline: int = 0  # the store fills this in
+
+
+class EdgeEdit(msgspec.Struct, frozen=True, kw_only=True):
+    rule: str
+    parent: str
+    child: str
+    gain: float
+    distance: float
+    beta: float
+    reason: str
+    time: float
+    version: int
+
+
+class Version(msgspec.Struct, frozen=True, kw_only=True):
+    """One model version, in brief."""
+
+    number: int
+    time: float
+    cause: str
+    beta: float
+    cases: int
+    faults: list[str]
+    nodes: list[str]  # empty when nothing is known of health yet
+    edges: list[tuple[str, str]]
+    expert_edges: list[tuple[str, str]]
+    edits: list[EdgeEdit]  # those that made this version
+
+
+class JournalEntry(msgspec.Struct, frozen=True):
+    id: str
+    payload: bytes  # JSON, as published on the `events` topic

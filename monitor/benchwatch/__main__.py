@@ -1,0 +1,3 @@
+from benchwatch.cli import main
+
+main()

@@ -1,0 +1,114 @@
+"""What the pipeline returns. The structs are published as they are, as JSON."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+import msgspec
+
+from benchwatch_adapters.store.records import Label
+from benchwatch_bn.arrays import Flags, Floats
+
+BenchState = Literal["learning", "monitoring", "unfamiliar", "idle", "no_data"]
+Baseline = Literal["assumed", "confirmed"]
+Rejection = Literal["late", "duplicate", "future", "no_timestamp"]
+
+
+class AlarmState(StrEnum):
+    NORMAL = "normal"
+    UNACKED = "unacked"
+    ACKED = "acked"
+    RTN_UNACKED = "rtn_unacked"
+    SHELVED = "shelved"
+    SUPPRESSED = "suppressed"
+    OUT_OF_SERVICE = "out_of_service"
+
+
+class Status(msgspec.Struct, frozen=True, kw_only=True):
+    state: BenchState
+    baseline: Baseline
+
+
+class Evidence(msgspec.Struct, frozen=True, kw_only=True):
+    sensor: str
+    observed: float | str | None  # a state's name for a sensor with states
+    expected: float | None  # in health; for a limit alarm, the limit
+    unit: str
+    weight: float | None  # of evidence, in nats
+
+
+class AlarmStatus(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    state: AlarmState = AlarmState.NORMAL
+    active: bool = False  # whether the condition holds, shelved or not
+    severity: str = "high"
+    time: float | None = None  # of the latest transition
+    raised: float | None = None
+    probability: float | None = None
+    fault_state: str | None = None
+    message: str = ""
+    evidence: tuple[Evidence, ...] = ()
+    advice: str = ""
+    shelved_until: float | None = None  # on the wall clock
+
+
+class AlarmChanged(msgspec.Struct, frozen=True, kw_only=True):
+    alarm: AlarmStatus
+    previous: AlarmState
+    cause: str  # raised, cleared, engine_off, engine_on, expired, removed, or a command's verb
+    by: str = ""
+    reason: str = ""
+
+
+class LabelChanged(msgspec.Struct, frozen=True, kw_only=True):
+    label: Label
+    cause: Literal["added", "closed", "confirmed", "retracted"]
+    by: str
+    reason: str = ""
+
+
+class Reply(msgspec.Struct, frozen=True, kw_only=True):
+    id: str | None  # None when the command had no readable id
+    ok: bool
+    message: str
+    time: float
+
+
+class Rejected(msgspec.Struct, frozen=True, kw_only=True):
+    """Samples left out because of their time."""
+
+    cause: Rejection
+    count: int
+
+
+class TimelineEnded(msgspec.Struct, frozen=True, kw_only=True):
+    """The cases that follow do not continue those before: time went back, or the engine is new."""
+
+    rebaselined: bool
+    by: str = ""
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Steps:
+    """A block of finished steps: one when live, thousands in a replay."""
+
+    times: Floats  # [step]; of its newest sample
+    states: list[BenchState]  # [step]
+    starts: Flags  # [step]; the first of a run
+    running: Flags  # [step]; only these become cases
+    sensors: tuple[str, ...]
+    observed: Floats  # [step, sensor]; NaN when silent or bad
+    readings: Floats  # [step, sensor]; the evidence: also NaN when stuck or out of range
+    expected: Floats  # [step, sensor]; in health. NaN, like all below, unless monitoring
+    spread: Floats  # [step, sensor]
+    faults: dict[str, tuple[str, ...]]  # their states, in the order of the columns below
+    probabilities: Floats  # [step, state of any fault]; pooled, if there are second opinions
+    opinions: dict[str, Floats]  # as `probabilities`, with "network"; empty without any
+    unexplained: Floats  # [step]
+    alarm_ids: tuple[str, ...]
+    alarms: Flags  # [step, alarm]; whose condition holds
+    version: int | None
+
+
+Event = Steps | Status | AlarmChanged | LabelChanged | Reply | Rejected | TimelineEnded

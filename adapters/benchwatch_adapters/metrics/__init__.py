@@ -1,0 +1,1 @@
+"""Prometheus metrics: what there are, and their exposition."""

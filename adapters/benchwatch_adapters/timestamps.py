@@ -56,6 +56,8 @@ def _parse_iso(text: str, zone: str | None, near: float) -> float:
         moment = datetime.fromisoformat(text.strip())
     except ValueError:
         raise PayloadError("bad_time", f"{shown(text)} is not an ISO 8601 time") from None
+    if moment.year <= 1970:
+        raise PayloadError("bad_time", f"{shown(text)} is from a clock that was never set")
     if moment.tzinfo is not None:
         return moment.timestamp()
     if zone is None:

@@ -40,7 +40,7 @@ class Connection:
                 began = time.monotonic()
                 await serve(opened)
                 cause = opened.ended.result()
-                backoff.dropped(time.monotonic() - began, opened.session_present)
+                backoff.dropped(time.monotonic() - began)
                 if backoff.suspects_takeover:
                     cause += ", again; does another client use the same client_id?"
                 self.report(f"lost {self._settings.url}: {cause}")

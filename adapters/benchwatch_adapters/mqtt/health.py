@@ -31,16 +31,16 @@ class Backoff:
         self._failures += 1
         self._rapid_drops = 0
 
-    def dropped(self, lifetime: float, session_survived: bool) -> None:
-        """A broker that restarts is away for a while or forgets us; a rival leaves the session."""
+    def dropped(self, lifetime: float) -> None:
         self._failures = 0
-        rapid = lifetime < _SHORT_LIFE and session_survived
-        self._rapid_drops = self._rapid_drops + 1 if rapid else 0
+        self._rapid_drops = self._rapid_drops + 1 if lifetime < _SHORT_LIFE else 0
 
     @property
     def suspects_takeover(self) -> bool:
         return self._rapid_drops >= _DROPS_OF_A_TAKEOVER
 
     def delay(self) -> float:
+        if not self._failures and not self.suspects_takeover:
+            return 0.0  # a broker that is restarting refuses this, which tells it from a takeover
         doublings = min(self._failures + self._rapid_drops, 10)
         return min(_FIRST_DELAY * 2.0**doublings, _LONGEST_DELAY) * random.uniform(0.5, 1)

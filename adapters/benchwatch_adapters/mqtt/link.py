@@ -33,7 +33,6 @@ class Link:
         on_frames: Callable[["Link", Frames, int], None],
     ) -> None:
         self.version5 = version5
-        self.session_present = False
         self.try_older_protocol = False
         self._settings, self._persistent = settings, persistent
         self._loop = asyncio.get_running_loop()
@@ -49,7 +48,7 @@ class Link:
             lambda frames, size: on_frames(self, frames, size),
             lambda error: self.soon(self._end, error),
         )
-        wire.on_connect = lambda _c, _u, flags, reason, _p: self.soon(self._greet, flags, reason)
+        wire.on_connect = lambda _c, _u, _f, reason, _p: self.soon(self._greet, reason)
         wire.on_disconnect = lambda _c, _u, _f, reason, _p: self.soon(self._note, reason)
         wire.on_publish = lambda _c, _u, mid, reason, _p: self.soon(self._answer, mid, [reason])
         wire.on_subscribe = lambda _c, _u, mid, reasons, _p: self.soon(self._answer, mid, reasons)
@@ -119,11 +118,10 @@ class Link:
         if (answer := self._answers.pop(mid, None)) and not answer.done():
             answer.set_result(reasons)
 
-    def _greet(self, flags: Any, reason: ReasonCode) -> None:
+    def _greet(self, reason: ReasonCode) -> None:
         if reason.is_failure:
             self._note(reason)
         elif not self._accepted.done():
-            self.session_present = flags.session_present
             self._accepted.set_result(True)
 
     def _note(self, reason: ReasonCode) -> None:

@@ -1,12 +1,12 @@
 """The `[broker]` table."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 import msgspec
 
+from benchwatch_adapters.files import locate
 from benchwatch_bn.errors import InputError
 
 _PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883}
@@ -59,7 +59,7 @@ class BrokerSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
         """These settings with each relative file name taken as a systemd credential of that
         name, if there is one, and otherwise as a file in `folder`."""
         names = {key: name for key in _FILE_KEYS if (name := getattr(self, key))}
-        paths = {key: str(_locate(name, folder)) for key, name in names.items()}
+        paths = {key: str(locate(name, folder)) for key, name in names.items()}
         return msgspec.structs.replace(self, **paths)
 
     def read_password(self) -> bytes | None:
@@ -71,10 +71,3 @@ class BrokerSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
             # The name is left out too: people put the password itself there.
             reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
             raise InputError(f"cannot read broker.password_file: {reason}") from None
-
-
-def _locate(name: str, folder: Path) -> Path:
-    credentials = os.environ.get("CREDENTIALS_DIRECTORY")
-    if credentials and Path(credentials, name).exists():
-        return Path(credentials, name)
-    return folder / Path(name).expanduser()

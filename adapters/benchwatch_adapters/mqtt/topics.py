@@ -1,5 +1,7 @@
 """The rules for topic filters."""
 
+from collections.abc import Iterable
+
 from benchwatch_bn.errors import InputError
 
 
@@ -19,7 +21,7 @@ def check_filter(topic: str) -> None:
 
 
 def covers(wide: str, narrow: str) -> bool:
-    """Whether the filter `wide` matches the topic `narrow`, or all that the filter `narrow` does."""
+    """Whether the filter `wide` matches the topic `narrow`, or all that it does as a filter."""
     if narrow.startswith("$") and wide[0] in "+#":
         return False
     levels, others = wide.split("/"), narrow.split("/")
@@ -30,3 +32,10 @@ def covers(wide: str, narrow: str) -> bool:
         level == other or (level == "+" and other != "#")
         for level, other in zip(levels, others, strict=True)
     )
+
+
+def widest(filters: Iterable[str]) -> list[str]:
+    """Those that no other covers: a broker may send one copy for each filter that matches."""
+    distinct = list(dict.fromkeys(filters))
+    wild = list(filter(has_wildcard, distinct))
+    return [f for f in distinct if not any(other != f and covers(other, f) for other in wild)]

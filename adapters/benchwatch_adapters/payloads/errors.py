@@ -25,6 +25,11 @@ class PayloadError(InputError):
     def __init__(self, cause: Cause, detail: str) -> None:
         super().__init__(detail)
         self.cause: Cause = cause
+        self.channel: int | None = None
+
+    def about(self, channel: int) -> "PayloadError":
+        self.channel = channel
+        return self
 
 
 def shown(raw: object) -> str:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from bisect import bisect_right
 from itertools import pairwise
 from math import isfinite, nan
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from benchwatch_adapters.mqtt.topics import check_filter
 from benchwatch_adapters.payloads.errors import PayloadError, shown
+from benchwatch_adapters.payloads.sparkplug.topics import data_topic, node_filter, split_topic
 from benchwatch_adapters.timestamps import TimeUnit, find_zone
 from benchwatch_bn.errors import InputError, suggestion
 
@@ -23,6 +25,7 @@ Scalar = bool | float | str
 MISSING_WORDS = frozenset({"", "null", "none", "nil", "na", "n/a", "unavailable", "unknown", "-"})
 SWITCH_WORDS = {"false": 0.0, "off": 0.0, "no": 0.0, "true": 1.0, "on": 1.0, "yes": 1.0}
 
+_EPOCH_UNITS: dict[Format, TimeUnit] = {"kepware": "ms", "sparkplug": "ms", "senml": "s"}
 # The formats in which a key means something. Elsewhere it would be ignored without a word.
 _KEY_FORMATS = {
     "measurement": ("telegraf", "influx"),
@@ -62,12 +65,35 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def __post_init__(self) -> None:
         if self.topic is not None:
             check_filter(self.topic)
+            if self.format == "sparkplug":
+                split_topic(self.topic)
         if self.time_zone is not None:
             find_zone(self.time_zone)
         if not (isfinite(self.scale) and self.scale and isfinite(self.offset)):
             raise InputError("scale and offset must be finite, and scale not 0")
         self._check_layout()
         self._check_states()
+
+    @property
+    def subscription(self) -> str:
+        topic = self.topic or ""
+        return node_filter(split_topic(topic)[0]) if self.format == "sparkplug" else topic
+
+    @property
+    def data_topic(self) -> str:
+        topic = self.topic or ""
+        return data_topic(*split_topic(topic)) if self.format == "sparkplug" else topic
+
+    @property
+    def epoch_unit(self) -> TimeUnit | None:
+        """None where it is guessed from the size of each timestamp."""
+        return self.time_unit or _EPOCH_UNITS.get(self.format)
+
+    def as_sent(self) -> Self:
+        """This source without its arithmetic, so that its readings are what a log holds."""
+        states = () if self.thresholds else self.states
+        codes = self.codes if states else {}
+        return replace(self, scale=1.0, offset=0.0, thresholds=(), states=states, codes=codes)
 
     def _check_layout(self) -> None:
         for key, formats in _KEY_FORMATS.items():

@@ -175,7 +175,7 @@ async def test_commands_wait_in_the_session_until_acknowledged(broker, protocol)
 @in_loop
 async def test_takeover_fires_the_will_and_is_named(broker):
     with capture_logs() as logs, Subscriber(broker.port, "status") as watcher:
-        async with daemon(broker.url), daemon(broker.url):
+        async with daemon(broker.url), daemon(broker.url, session_expiry=0):
             await until(lambda: any("same client_id" in e.get("problem", "") for e in logs))
             assert b"offline" in watcher.payloads("status")
 

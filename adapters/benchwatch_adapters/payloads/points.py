@@ -1,0 +1,75 @@
+"""What every format but plain JSON boils down to: named values at a time."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from benchwatch_adapters.mqtt.topics import covers
+from benchwatch_adapters.payloads.errors import PayloadError
+from benchwatch_adapters.payloads.source import Scalar, Source
+
+# Channel; raw value; raw timestamp or None; seconds after that; which series it came from, if
+# the source could match several.
+Sample = tuple[int, Any, Any, float, str | None]
+Channels = Sequence[tuple[int, Source]]
+
+
+class Point(msgspec.Struct, gc=False):
+    fields: Mapping[str, Any] | None  # None says that every field is now unknown
+    time: Any = None
+    measurement: str | None = None  # for Sparkplug, the topic of the device's data
+    tags: Mapping[str, Any] = {}
+    offset: float = 0.0
+    quality: int | None = None
+    unit: str | None = None
+
+
+Parsed = Iterator[Point | PayloadError]  # one bad part does not lose the others
+
+
+def is_among(value: object, choices: Iterable[Scalar]) -> bool:
+    """Equality that overlooks quotes round a number, and letter case."""
+    return any(
+        value == choice or str(value).casefold() == str(choice).casefold().removesuffix(".0")
+        for choice in choices
+    )
+
+
+class PointReader:
+    """Picks the configured signals out of points."""
+
+    def __init__(self, channels: Channels) -> None:
+        self._by_field: dict[str, list[tuple[int, Source]]] = {}
+        for channel, source in channels:
+            self._by_field.setdefault(source.field or "", []).append((channel, source))
+
+    def read(self, parsed: Parsed, errors: list[PayloadError]) -> list[Sample]:
+        samples: list[Sample] = []
+        for point in parsed:
+            if isinstance(point, PayloadError):
+                errors.append(point)
+                continue
+            fields = dict.fromkeys(self._by_field) if point.fields is None else point.fields
+            series = f"{point.measurement} {point.tags}" if point.tags else point.measurement
+            for field, raw in fields.items():
+                for channel, source in self._by_field.get(field, ()):
+                    if _selects(source, point):
+                        value = raw if _is_good(source, point, fields) else None
+                        samples.append((channel, value, point.time, point.offset, series))
+        return samples
+
+
+def _selects(source: Source, point: Point) -> bool:
+    if source.format == "sparkplug":
+        return covers(source.data_topic, point.measurement or "")
+    return source.measurement in (None, point.measurement) and all(
+        key in point.tags and is_among(point.tags[key], [value])
+        for key, value in source.match.items()
+    )
+
+
+def _is_good(source: Source, point: Point, fields: Mapping[str, Any]) -> bool:
+    if key := source.quality_field:
+        return is_among(fields.get(key, point.tags.get(key)), source.good_quality)
+    return point.quality is None or is_among(point.quality, source.good_quality or [192])

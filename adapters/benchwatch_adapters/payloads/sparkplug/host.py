@@ -1,0 +1,166 @@
+"""What a Sparkplug host remembers of each edge node: births, aliases, sequence and deaths."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any
+
+from benchwatch_adapters.mqtt.messages import Message
+from benchwatch_adapters.mqtt.topics import covers, has_wildcard
+from benchwatch_adapters.payloads.errors import PayloadError, shown
+from benchwatch_adapters.payloads.points import Parsed, Point
+from benchwatch_adapters.payloads.sparkplug import schema
+from benchwatch_adapters.payloads.sparkplug.sequence import Sequence
+from benchwatch_adapters.payloads.sparkplug.topics import NAMESPACE, data_topic
+
+REBIRTH_INTERVAL = 30.0  # seconds between requests to one node
+MAX_NODES = 1_000
+MAX_DEVICES = 1_000  # of one node
+
+_KINDS = {"NBIRTH": 4, "NDATA": 4, "NDEATH": 4, "DBIRTH": 5, "DDATA": 5, "DDEATH": 5}  # levels
+
+
+@dataclass
+class _Device:
+    names: dict[int, str] = field(default_factory=dict)  # by alias
+    types: dict[str, int] = field(default_factory=dict)
+    updated: dict[str, int] = field(default_factory=dict)  # place in the node's sequence
+
+
+@dataclass
+class _Node:
+    devices: dict[str, _Device] = field(default_factory=dict)  # "" is the node itself
+    sequence: Sequence = field(default_factory=Sequence)
+    birth_number: int | None = None  # bdSeq
+    needs_birth: bool = True
+    asked: float = -inf
+
+
+class SparkplugHost:
+    def __init__(self, rebirth: list[str]) -> None:
+        """`rebirth` holds the `group/node` filters of the nodes that may be asked for a birth."""
+        self._rebirth = rebirth
+        self._nodes = {key: _Node() for key in rebirth if not has_wildcard(key)}
+
+    def parse(self, message: Message) -> Parsed:
+        levels = message.topic.split("/")
+        if len(levels) < 4 or _KINDS.get(levels[2]) != len(levels):
+            return
+        payload, kind = schema.parse_payload(message.payload), levels[2]
+        key, name = f"{levels[1]}/{levels[3]}", "".join(levels[4:])
+        node = _kept(self._nodes, key, _Node, MAX_NODES)
+        if kind == "NDEATH":
+            # A will from an earlier connection can come after the next birth.
+            if None in (number := _birth_number(payload), node.birth_number) or (
+                number == node.birth_number
+            ):
+                yield from _forget(node, key)
+            return
+        if kind == "NBIRTH":
+            node.devices.clear()
+            node.sequence, node.needs_birth = Sequence(), False
+            node.birth_number = _birth_number(payload)
+        if lost := node.sequence.take_lost(message.time):
+            node.needs_birth = True
+            yield PayloadError("sequence_gap", f"{lost} messages of {shown(key)} were lost")
+        # Retained copies come in any order.
+        counted = payload.HasField("seq") and not message.retained
+        place = node.sequence.place(payload.seq, message.time) if counted else -1
+        if place is None:
+            return
+        if kind in ("DBIRTH", "DDEATH"):
+            node.devices.pop(name, None)
+        device, topic = _kept(node.devices, name, _Device, MAX_DEVICES), data_topic(key, name)
+        if kind == "DDEATH":
+            yield Point(None, payload.timestamp or None, topic)
+            return
+        update = _Update(device, topic, payload.timestamp or None, place, kind.endswith("BIRTH"))
+        for item in update.points(payload.metrics):
+            node.needs_birth |= isinstance(item, PayloadError)
+            yield item
+
+    def requests(self, now: float) -> Iterator[tuple[str, bytes]]:
+        """The rebirth commands that are due. They go out at QoS 0, never retained."""
+        for key, node in self._nodes.items():
+            if not any(covers(allowed, key) for allowed in self._rebirth):
+                continue
+            node.needs_birth |= node.sequence.take_lost(now) > 0
+            if node.needs_birth and abs(now - node.asked) >= REBIRTH_INTERVAL:
+                node.asked = now
+                command = schema.Payload(timestamp=round(now * 1000))
+                name = b"Node Control/Rebirth"
+                command.metrics.add(name=name, datatype=schema.BOOLEAN, boolean_value=True)
+                yield f"{NAMESPACE}/{key.replace('/', '/NCMD/')}", command.SerializeToString()
+
+
+@dataclass
+class _Update:
+    """One birth or data message, applied to its device."""
+
+    device: _Device
+    topic: str
+    time: int | None
+    place: int
+    is_birth: bool
+
+    def points(self, metrics: Any, prefix: str = "") -> Parsed:
+        for metric in metrics:
+            try:
+                name = self._name(metric, prefix)
+                if metric.is_historical:
+                    continue
+                if not metric.HasField("template_value"):
+                    yield from self._point(metric, name)
+                elif not metric.template_value.is_definition:
+                    yield from self.points(metric.template_value.metrics, f"{name}/")
+            except PayloadError as error:
+                yield error
+
+    def _name(self, metric: Any, prefix: str) -> str:
+        if not metric.name:
+            if not metric.HasField("alias") or metric.alias not in self.device.names:
+                raise PayloadError("unknown_alias", f"no birth has named alias {metric.alias}")
+            return self.device.names[metric.alias]
+        name = prefix + schema.text(metric.name)
+        if self.is_birth:
+            self.device.types[name] = metric.datatype
+            if metric.HasField("alias"):
+                self.device.names[metric.alias] = name
+        return name
+
+    def _point(self, metric: Any, name: str) -> Parsed:
+        device = self.device
+        if name in device.types and self.place >= 0:
+            if self.place < device.updated.get(name, 0):
+                return  # overtaken by a later message
+            device.updated[name] = self.place
+        value = schema.metric_value(metric, device.types.get(name) or metric.datatype)
+        # In a birth the metric's own time can be that of its last change, long ago.
+        time = (self.is_birth and self.time) or metric.timestamp or self.time
+        point = Point({name: value}, time, self.topic)
+        if metric.HasField("properties"):
+            if (quality := schema.metric_property(metric, b"quality")) is not None:
+                point.quality = quality.int_value
+            if (unit := schema.metric_property(metric, b"engunit")) is not None:
+                point.unit = schema.text(unit.string_value)
+        yield point
+
+
+def _birth_number(payload: Any) -> int | None:
+    numbers = (m.long_value or m.int_value for m in payload.metrics if m.name == b"bdSeq")
+    return next(numbers, None)
+
+
+def _forget(node: _Node, key: str) -> Parsed:
+    # The payload's time is when the will was made, not when the node died.
+    yield from (Point(None, None, data_topic(key, name)) for name in {""} | node.devices.keys())
+    node.devices.clear()
+    node.sequence, node.birth_number, node.needs_birth = Sequence(), None, False
+
+
+def _kept(known: dict[str, Any], key: str, make: type, most: int) -> Any:
+    if key not in known:
+        if len(known) >= most:
+            raise PayloadError("too_large", f"more than {most} Sparkplug nodes or devices")
+        known[key] = make()
+    return known[key]

@@ -1,0 +1,32 @@
+"""An edge node's message numbers, which wrap from 255 to 0."""
+
+REORDER_TIMEOUT = 2.0  # seconds
+
+
+class Sequence:
+    def __init__(self) -> None:
+        self._newest: int | None = None
+        self._awaited: dict[int, float] = {}  # since when
+
+    def place(self, seq: int, now: float) -> int | None:
+        """The message's place in an endless count; None if it repeats the one before."""
+        if self._newest is None:
+            self._newest = seq - 1
+        behind = (self._newest - seq) % 256
+        if self._awaited.pop(self._newest - behind, None) is not None:
+            return self._newest - behind
+        if not behind:
+            return None
+        # Any other number is taken as ahead: after an outage it can be anything.
+        place = self._newest + 256 - behind
+        if len(self._awaited) < 256:
+            self._awaited |= dict.fromkeys(range(self._newest + 1, place), now)
+        self._newest = place
+        return place
+
+    def take_lost(self, now: float) -> int:
+        """How many messages have been awaited for too long. Each is told of once."""
+        lost = [place for place, since in self._awaited.items() if now - since > REORDER_TIMEOUT]
+        for place in lost:
+            del self._awaited[place]
+        return len(lost)

@@ -12,6 +12,7 @@ from benchwatch_bn.errors import InputError
 
 # The words to type, and the module and function that they run.
 COMMANDS = {
+    "init": "init.init",
     "train": "offline.train",
     "replay": "offline.replay",
     "label": "labels.label",

@@ -1,6 +1,7 @@
 """Parquet, NI TDMS and ASAM MDF: one table for each set of channels that share a time base."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -12,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from benchwatch_adapters.logs.errors import warn
-from benchwatch_adapters.logs.headings import is_time_name
+from benchwatch_adapters.logs.headings import is_time_letter, is_time_name
 from benchwatch_adapters.logs.table import Chunk, Table, row_windows
 from benchwatch_bn.errors import InputError
 
@@ -76,12 +77,16 @@ def tdms_tables(path: Path, content: Path, stack: ExitStack) -> list[Table]:
 
 def _waveform(properties: Mapping[str, Any]) -> tuple[float, float] | None:
     """A waveform's first time and interval. LabVIEW's time 0 means that it has no date."""
-    if "wf_increment" not in properties:
+    if "wf_increment" not in properties or properties.get("wf_xunit_string") == "Hz":
         return None
     start, offset = properties.get("wf_start_time"), float(properties.get("wf_start_offset", 0))
     if isinstance(start, np.datetime64) and start > _LABVIEW_EPOCH:
         offset += float((start - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
     return offset, float(properties["wf_increment"])
+
+
+def _is_clock(name: str) -> bool:
+    return is_time_name(name) and not is_time_letter(name)
 
 
 def _tdms_table(
@@ -93,7 +98,9 @@ def _tdms_table(
 
     columns: dict[str, Column] = {name: partial(cells, each) for name, each in channels.items()}
     units = {name: str(each.properties.get("unit_string", "")) for name, each in channels.items()}
-    if wave is None or any(each.dtype.kind == "M" for each in channels.values()):
+    # LabVIEW gives plain arrays an interval of 1, so a channel of times has the last word.
+    timed = any(each.dtype.kind == "M" or _is_clock(each.name) for each in channels.values())
+    if wave is None or timed:
         return _table(path, "TDMS", rows, columns, units, None)
     columns[TIME] = lambda start, end: pl.Series(wave[0] + wave[1] * np.arange(start, end))
     return _table(path, "TDMS", rows, columns, units | {TIME: "s"}, TIME)
@@ -147,7 +154,7 @@ def _mdf_table(path: Path, file: Any, group: int, indexes: dict[str, int]) -> Ta
     # Some loggers fill the master with nanoseconds and call them seconds, so that rows seem
     # days apart. Their own channel of absolute time is then the clock.
     first = file.get_master(group, record_offset=0, record_count=min(rows, 100))
-    if rows > 1 and np.median(np.diff(first)) > 3600 and any(map(is_time_name, columns)):
+    if rows > 1 and np.median(np.diff(first)) > 3600 and any(map(_is_clock, columns)):
         return _table(path, "MDF", rows, columns, units, None)
     return _table(path, "MDF", rows, columns | {TIME: times}, units | {TIME: "s"}, TIME)
 
@@ -157,7 +164,12 @@ def _distinct(channels: list[tuple[str, str]]) -> list[str]:
     groups: dict[str, set[str]] = {}
     for group, name in channels:
         groups.setdefault(name, set()).add(group)
-    return [f"{group}/{name}" if len(groups[name]) > 1 else name for group, name in channels]
+    names = [f"{group}/{name}" if len(groups[name]) > 1 else name for group, name in channels]
+    seen: Counter[str] = Counter()
+    for at, name in enumerate(names):
+        seen[name] += 1
+        names[at] = name if seen[name] == 1 else f"{name} {seen[name]}"
+    return names
 
 
 def _series(samples: Any) -> pl.Series:

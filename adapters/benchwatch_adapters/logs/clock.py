@@ -37,7 +37,8 @@ class Clock:
         """`whole` is read only as far as it takes to tell days from months."""
         self._zone = find_zone(options.time_zone) if options.time_zone else None
         self._dates: Callable[[Cells], Dates] | None = None
-        self.unit: str | None = None  # of numbers
+        self.numeric = False
+        self.unit: str | None = None  # of numbers, where it is known
         self.period: int | None = None  # after which times of day start again
         self.kind: Kind = "elapsed times"
         self._choose(head, whole, options)
@@ -82,7 +83,7 @@ class Clock:
             self._choose_unit(head, options)
 
     def _choose_unit(self, head: Cells, options: LogOptions) -> None:
-        numbers = _numbers(head)
+        numbers, self.numeric = _numbers(head), True
         head.refuse(~np.isfinite(numbers), _NOT_A_TIME)
         size = float(np.median(np.abs(numbers)))
         said = [

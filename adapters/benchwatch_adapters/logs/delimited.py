@@ -52,13 +52,19 @@ class _Reader:
     def _places(self) -> dict[str, int]:
         return {name: at for at, name in enumerate(self.layout.names)}
 
+    @cached_property
+    def _unnamed(self) -> list[int]:
+        """Cells here mean that the row has slipped. The first column may be a nameless index."""
+        return [at for at, name in enumerate(self.layout.names) if at and not name]
+
     def _without_torn_end(self, block: Block) -> Block:
         """A logger that is still writing, or lost power, leaves its last line unfinished."""
         if block.text.endswith("\n"):
             return block
         whole, _, last = block.text.rpartition("\n")
         cells = last.count(self.layout.separator) + 1
-        if not last.strip() or '"' in last or cells >= len(without_empty_end(self.layout.names)):
+        usual = min(self.layout.width, len(without_empty_end(self.layout.names)))
+        if not last.strip() or last.endswith('"') or cells >= usual:
             return block._replace(text=block.text + "\n")
         if not self.warned:
             line = block.first_line + block.text.count("\n")
@@ -69,12 +75,13 @@ class _Reader:
     def _at_once(
         self, block: Block, columns: dict[str, int], numeric: Collection[str]
     ) -> Chunk | None:
-        data, width = block.text.encode(), len(self.layout.names)
-        rows = self._count_regular_rows(data)
-        if rows is None or not columns:
+        data, width = block.text.encode(), self.layout.width
+        if not columns or max(columns.values()) >= width:
+            return None
+        if (rows := self._count_regular_rows(data)) is None:
             return None
         floats = {columns[name] for name in numeric if self.points}
-        unnamed = [at for at, name in enumerate(self.layout.names) if not name and at]
+        unnamed = [at for at in self._unnamed if at < width]
         for typed in (floats, set()) if floats else (floats,):
             try:
                 frame = pl.read_csv(
@@ -96,7 +103,7 @@ class _Reader:
 
     def _count_regular_rows(self, data: bytes) -> int | None:
         """The number of lines, if each is a full row of data. polars pads short rows silently."""
-        separator, width = self.layout.separator.encode(), len(self.layout.names)
+        separator, width = self.layout.separator.encode(), self.layout.width
         marks = data.translate(None, bytes(set(range(256)) - {separator[0], 10}))
         rows = len(marks) // width
         if separator == b" " or marks != (separator * (width - 1) + b"\n") * rows:
@@ -118,7 +125,6 @@ class _Reader:
 
     def _row_by_row(self, block: Block, columns: dict[str, int]) -> Chunk:
         width, rows, lines = len(self.layout.names), [], []
-        unnamed = [at for at, name in enumerate(self.layout.names) if not name and at]
         openings = {cells[0] for cells in self.layout.preamble}
         try:
             for line, cells in split_rows(
@@ -128,8 +134,8 @@ class _Reader:
                     continue
                 if len(cells) != width and cells[0].startswith("#"):
                     continue
-                if len(cells) != width or any(cells[at] for at in unnamed):
-                    cells = self._fitted(cells, line, unnamed)
+                if len(cells) != width or any(cells[at] for at in self._unnamed):
+                    cells = self._fitted(cells, line)
                 rows.append(cells)
                 lines.append(line)
         except csv.Error as error:
@@ -139,10 +145,10 @@ class _Reader:
         ]
         return Chunk(pl.DataFrame(series), np.array(lines, np.int64), block.fraction)
 
-    def _fitted(self, cells: list[str], line: int, unnamed: list[int]) -> list[str]:
+    def _fitted(self, cells: list[str], line: int) -> list[str]:
         names = self.layout.names
         padded = cells + [""] * (len(names) - len(cells))
-        if any(padded[len(names) :]) or any(padded[at] for at in unnamed):
+        if any(padded[len(names) :]) or any(padded[at] for at in self._unnamed):
             problem = "a cell has no heading; name its column, or quote numbers that hold a comma"
         elif len(cells) < self.layout.least_cells:
             problem = f"{len(cells)} cells where the header has {len(without_empty_end(names))}"

@@ -57,11 +57,11 @@ def _unpacked(content: IO[bytes], stack: ExitStack) -> Path:
 def _text_table(path: Path, options: LogOptions) -> Table:
     with closing(text_blocks(path, options.encoding)) as blocks:
         start = next((block.text for block in blocks), "")
-    if start[:200].count("\0") > len(start[:200]) / 4:
+    if "\0" in start[:4]:
         hint = 'if it is UTF-16, set [log] encoding (or --encoding) to "utf-16"'
         raise InputError(f"{path} is not {options.encoding} text; {hint}")
     if re.match(r"\s*\[\s*\{", start):
         raise InputError(f"{path} is one JSON array; save it as JSON Lines, one object a line")
-    if start.lstrip().startswith("{"):
+    if re.search(r'^\s*\{\s*["\'}]|\A\s*\{$', start[:500], re.MULTILINE):
         return json_lines_table(path, options.encoding)
     return delimited_table(path, options, start)

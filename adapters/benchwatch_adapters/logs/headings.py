@@ -57,6 +57,11 @@ def is_time_name(heading: str) -> bool:
     return heading != "T" and bool(TIME_NAMES.fullmatch(fold(re.split(r"[(\[]", heading)[0])))
 
 
+def is_time_letter(heading: str) -> bool:
+    """`t` names a temperature as often as a time."""
+    return fold(heading).split("_")[0] in ("t", "ts")
+
+
 class Headings:
     """Finds headings by name: as written, else without case and punctuation, else without unit."""
 

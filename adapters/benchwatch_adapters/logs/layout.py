@@ -31,6 +31,7 @@ class Layout(NamedTuple):
     separator: str
     names: list[str]  # "" for a column without a heading
     units: list[str]
+    width: int  # cells in a usual row
     skip_lines: int
     preamble: frozenset[tuple[str, ...]]  # met again where logs were joined
     least_cells: int  # a row may leave out the text columns at its end, but no number
@@ -65,13 +66,13 @@ def find_layout(text: str) -> Layout | None:
     if not rows:
         return None
     width = _usual_width(rows)[0]
-    body = [row.cells for row in _lower_half(rows) if len(row.cells) == width]
+    body = [row.cells for row in _last_rows(rows) if len(row.cells) == width]
     valued = [at for at in range(width) if _holds_values([cells[at] for cells in body])]
     header, start = _find_header(rows, valued, width)
     names, units = _names_and_units(header, width)
     skip_lines = rows[start].line - 1 if start < len(rows) else text.count("\n") + 1
     preamble = frozenset(without_empty_end(row.cells) for row in rows[:start])
-    return Layout(separator, names, units, skip_lines, preamble, max(valued, default=0) + 1)
+    return Layout(separator, names, units, width, skip_lines, preamble, max(valued, default=0) + 1)
 
 
 def _sample(text: str, separator: str) -> list[Row]:
@@ -84,13 +85,13 @@ def _sample(text: str, separator: str) -> list[Row]:
     return rows
 
 
-def _lower_half(rows: list[Row]) -> list[Row]:
-    return rows[len(rows) // 2 :]
+def _last_rows(rows: list[Row]) -> list[Row]:
+    return rows[-min(max(len(rows) // 4, 3), (len(rows) + 1) // 2) :]
 
 
 def _usual_width(rows: list[Row]) -> tuple[int, float]:
     """The commonest number of cells below any titles, and the share of rows with several."""
-    widths = Counter(len(row.cells) for row in _lower_half(rows))
+    widths = Counter(len(row.cells) for row in _last_rows(rows))
     width = max(widths, key=lambda width: (width > 1, widths[width], width), default=0)
     return width, 1 - widths[1] / max(widths.total(), 1)
 

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from benchwatch_adapters.logs.errors import warn
 from benchwatch_adapters.logs.formats import open_tables
 from benchwatch_adapters.logs.headings import Headings, split_unit
 from benchwatch_adapters.logs.options import LogOptions
 from benchwatch_adapters.logs.ordering import in_time_order
 from benchwatch_adapters.logs.restarts import RestartWatch
 from benchwatch_adapters.logs.table import MAX_COLUMNS, Cells, Chunk, Table, only_match
-from benchwatch_adapters.logs.timeline import Timeline
+from benchwatch_adapters.logs.timeline import Timeline, time_columns
 from benchwatch_adapters.readings import Readings
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.errors import InputError, suggestion
@@ -24,7 +25,7 @@ _NAME_COLUMNS = (
     "sensor sensor_name sensor_id channel signal tag tag_name variable field pid parameter"
     " metric topic entity_id item name key id"
 )
-_VALUE_COLUMNS = "value val reading wert v"
+_VALUE_COLUMNS = "value val reading wert"
 _BAD_QUALITY = "(?i)^(bad|false|invalid)"
 
 
@@ -147,12 +148,12 @@ class Log:
             raise InputError(f"{path} mixes channels with {' and with '.join(sorted(kinds))}")
 
     @cached_property
-    def _headings(self) -> Headings:
+    def headings(self) -> Headings:
         return Headings(self.names)
 
     def find(self, *names: str) -> str | None:
         """The signal that the best of `names` means, however it is spelt."""
-        return only_match(self.path, self._headings, names)
+        return only_match(self.path, self.headings, names)
 
     def require(self, name: str) -> str:
         if (found := self.find(name)) is None:
@@ -186,7 +187,10 @@ class Log:
 def open_log(path: Path, options: LogOptions, step: float | None) -> Iterator[Log]:
     """`step` is the time between rows where the log has no time column."""
     with open_tables(path, options) as tables:
-        yield Log(path, [_sheet(Timeline(table, options, step), options) for table in tables])
+        timed = [table for table in tables if time_columns(table)] or tables
+        if untimed := [name for table in tables if table not in timed for name in table.names]:
+            warn(f"{path}: left out channels that have no times: {', '.join(untimed[:12])}")
+        yield Log(path, [_sheet(Timeline(table, options, step), options) for table in timed])
 
 
 def _sheet(timeline: Timeline, options: LogOptions) -> Sheet:

@@ -29,7 +29,7 @@ class Chunk(NamedTuple):
 ChunkReader = Callable[[Sequence[str], Collection[str]], Iterator[Chunk]]
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
     path: Path
     names: list[str]

@@ -8,7 +8,7 @@ import polars as pl
 
 from benchwatch_adapters.logs.clock import DAY, Clock, Kind, looks_dated
 from benchwatch_adapters.logs.errors import warn
-from benchwatch_adapters.logs.headings import fold, is_time_name
+from benchwatch_adapters.logs.headings import fold, is_time_letter, is_time_name
 from benchwatch_adapters.logs.options import LogOptions
 from benchwatch_adapters.logs.table import Cells, Chunk, Table
 from benchwatch_bn.arrays import Floats
@@ -19,7 +19,7 @@ class Timeline:
     def __init__(self, table: Table, options: LogOptions, step: float | None) -> None:
         self.table = table
         self._step = step or 0.0
-        self.candidates = _candidates(table)  # none of them is a sensor
+        self.candidates = time_columns(table)  # none of them is a sensor
         self.columns = _choose(table, self.candidates, options.time_column)  # or a date and a time
         self.clock: Clock | None = None
         if self.columns:
@@ -41,7 +41,7 @@ class Timeline:
     ) -> Iterator[tuple[Floats, Chunk]]:
         """The columns `names`, in the file's order, with each row's time."""
         rows, previous = 0, np.nan
-        if self.clock and self.clock.unit:
+        if self.clock and self.clock.numeric:
             numeric = {*numeric, *self.columns}
         for chunk in self.table.read(list(dict.fromkeys([*self.columns, *names])), numeric):
             if len(chunk.places):
@@ -75,23 +75,23 @@ class Timeline:
 
     def _check_pace(self, clock: Clock) -> None:
         head = self._cells(self.table.head)
-        if clock.unit or clock.kind == "UTC times":
+        if clock.numeric:
             steps = np.diff(np.unique(clock.read(head)))
-            if head.series.dtype != pl.Datetime and len(steps) and np.median(steps) > 7 * DAY:
+            if len(steps) and np.median(steps) > 7 * DAY:
                 hint = "if it does not count seconds, set [log] time_unit (or --time-unit)"
                 raise head.error(
                     1, f"puts the rows {np.median(steps) / DAY:.0f} days apart; {hint}"
                 )
 
 
-def _candidates(table: Table) -> list[str]:
+def time_columns(table: Table) -> list[str]:
     """The columns that hold times, going by their name or their first cell."""
     found, lettered = [], []
     for name, series in table.head.frame.to_dict().items():
         if series.dtype.is_temporal() or name == table.time_column:
             found.append(name)
         elif is_time_name(name):
-            (lettered if fold(name).split("_")[0] in ("t", "ts") else found).append(name)
+            (lettered if is_time_letter(name) else found).append(name)
         elif series.dtype == pl.String and ":" in (series[0] or "") and looks_dated(series):
             found.append(name)
     return found or [name for name in lettered if _only_rises(table, name)][:1]
@@ -143,8 +143,10 @@ def _shape(table: Table, name: str) -> str | None:
 
 def _unwrapped(times: Floats, before: float, period: int) -> Floats:
     """Times of day that run on past midnight."""
-    within = np.append(before % period if times[0] < period else before, times)
+    within = np.append(before % period, times)
     steps = np.diff(within)
+    if times.max() >= period or (0.3 < (steps < 0).mean() < 0.7 and len(steps) > 20):
+        return times  # hours count on past 24, or the rows are shuffled
     turns = (steps < -period * 0.5).astype(np.int64) - (steps > period * 0.99)
     return np.asarray(times + (before - within[0]) + period * np.cumsum(turns))
 

@@ -144,11 +144,10 @@ def _draft(request: "Request") -> str:
 
 
 def _from_broker(url: str, bench: str, keys: dict[str, Any]) -> str:
-    from benchwatch.traffic.discovery import discover
-
     from benchwatch.config import Duration, duration_text
     from benchwatch.config.convert import convert
     from benchwatch.drafts import Table, render_config
+    from benchwatch.traffic.discovery import discover
     from benchwatch_adapters.mqtt.settings import BrokerSettings
 
     topic, seconds = keys.pop("topic", "#"), Duration.parse(keys.pop("listen", "10s"))

@@ -18,10 +18,11 @@ from benchwatch.logfiles.words import (
     NO_WORDS,
     PRESENT,
     YES_WORDS,
+    resembles_health,
     state_name,
 )
 from benchwatch_adapters.logs.errors import warn
-from benchwatch_adapters.logs.headings import bare, fold, split_unit
+from benchwatch_adapters.logs.headings import bare, fold
 from benchwatch_adapters.logs.log import Log, open_log
 from benchwatch_adapters.logs.options import LogOptions
 from benchwatch_bn.errors import InputError, suggestion
@@ -107,9 +108,8 @@ def _step(request: Request, columns: Sequence[ColumnSurvey]) -> float:
     if not intervals:
         raise InputError(f"{request.path} has too few times to show the step; give it with --step")
     usual = intervals[(len(intervals) - 1) // 2]
-    exact, rough = float(f"{usual:.4g}"), float(f"{usual:.2g}")
-    # Jitter makes 0.1 s look like 0.1003 s, but 125 ms is meant.
-    step = exact if exact * 40 % 1 == 0 else rough
+    # Jitter makes 100 ms look like 101 ms, but 125 ms is meant.
+    step = float(f"{usual:.2e}" if f"{usual:.3e}"[3:5] == "50" else f"{usual:.1e}")
     if step < SHORTEST_STEP:
         warn(f"the log has a sample every {usual:.3g} s; the shortest step is 1ms")
     return max(step, SHORTEST_STEP)
@@ -118,7 +118,7 @@ def _step(request: Request, columns: Sequence[ColumnSurvey]) -> float:
 def _why_no_sensor(name: str, column: ColumnSurvey) -> str | None:
     if fold(name) in _ROW_NUMBERS:
         return "row numbers"
-    if column.first_text and column.texts <= column.numbers:
+    if column.first_text and column.texts <= 10 * column.numbers:
         raise column.first_text
     return "text" if column.texts else None if column.numbers or column.switches else "empty"
 
@@ -130,7 +130,7 @@ def _sensor(names: Names, log: Log, heading: str, column: ColumnSurvey, bench: s
     keys = {
         "topic": f"{bench}/readings",
         "field": name if heading in _PAYLOAD_TIMES else heading,
-        "column": heading if fold(split_unit(heading)[0]) != name else None,
+        "column": None if log.headings.matching(name) == [heading] else heading,
         "unit": unit if unit.strip("-") and "\ufffd" not in unit else None,
         "states": ["off", "on"] if column.switches and not column.numbers else None,
     }
@@ -157,6 +157,8 @@ def _fault(names: Names, column: str, labels: Counter[str], options: LogOptions)
         problem = f"has {len(rows)} different labels, but a fault has 1 to {MAX_STATES} states"
         raise InputError(f"the column {column!r} {problem}")
     healthy = _healthy_states(column, list(rows), options)
+    if not healthy:
+        raise HealthUnclear(column, list(labels))
     faulty = sorted(rows.keys() - healthy)
     states = [PRESENT] if set(faulty) <= YES_WORDS else faulty
     name = names.derive(column, "fault")
@@ -167,6 +169,7 @@ def _fault(names: Names, column: str, labels: Counter[str], options: LogOptions)
 
 
 def _healthy_states(column: str, states: list[str], options: LogOptions) -> set[str]:
+    """Empty when a person must say."""
     if options.healthy:
         return {HEALTHY, *(state_name(word) or word for word in options.healthy)}
     plain = {*HEALTHY_WORDS, f"no_{fold(column)}"}.intersection(states)
@@ -174,6 +177,6 @@ def _healthy_states(column: str, states: list[str], options: LogOptions) -> set[
     # In a column named `ok`, 0 is the fault. Beside `leak`, `off` may be the engine.
     inverted = any(word in {*HEALTHY_WORDS, "health", "valid"} for word in fold(column).split("_"))
     unpaired = "off" in denials and not set(states) <= NO_WORDS | YES_WORDS
-    if bool(plain) == bool(denials) or (denials and (inverted or unpaired)):
-        raise HealthUnclear(column, states)
+    if (denials and (plain or inverted or unpaired)) or any(map(resembles_health, states)):
+        return set()
     return plain | denials

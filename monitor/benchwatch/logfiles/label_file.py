@@ -1,7 +1,6 @@
 """A separate file of labels: one range of time a row."""
 
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +56,8 @@ def read_label_file(config: Config, path: Path, log: Log) -> list[LabelRange]:
         starts, ends = _times(config, first, last, log)
         last.refuse(ends < starts, "is before the start of its range")
         meanings = _meanings(config, table, rows)
+    if all(states is None for states in meanings):
+        raise InputError(f"{path} gives no range a label")
     return [
         LabelRange(start, end, states)
         for start, end, states in zip(starts.tolist(), ends.tolist(), meanings, strict=True)
@@ -115,7 +116,7 @@ def _meanings(config: Config, table: Table, rows: Chunk) -> list[dict[str, str] 
         found = label_columns(config, table.find, _LABELS)
         columns = [(table.cells(rows, name), column) for name, column in found]
     if not columns:
-        wanted = ", ".join(chain(["label"], list(config.faults)[:5]))
+        wanted = ", ".join(dict.fromkeys(["label", *list(config.faults)[:5]]))
         raise InputError(f"{table.path} has no column of labels; name it one of: {wanted}")
     # A row of this file is a label, so an empty cell beside a filled one means healthy.
     read: list[list[States | None]] = [

@@ -5,6 +5,7 @@ import unicodedata
 import zlib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 
 from benchwatch.config import Config
 from benchwatch.config.values import MAX_NAME
@@ -40,6 +41,9 @@ NO_WORDS = frozenset({"0", "false", "no", "none", "off", "falsch"})
 YES_WORDS = frozenset({"1", "true", "yes", "on", "wahr"})
 _FAULTY_WORDS = frozenset({"fault", "faulty", "failure", "anomaly", "abnormal", "bad", "nok"})
 
+_SURE_WORDS = frozenset({"healthy", "ok", "normal"})
+_NEGATIONS = frozenset({"not", "non", "nicht", "n", "above", "below"})
+
 States = Mapping[str, str]  # by fault; empty when all are healthy
 
 
@@ -61,6 +65,14 @@ def state_name(label: str, missing: Collection[str] = ()) -> str | None:
     if name and name == whole and len(name) <= MAX_NAME:
         return name
     return f"{name[:50] or 'state'}_{zlib.crc32((whole or word).encode()):08x}"
+
+
+def resembles_health(name: str) -> bool:
+    """`helthy` or `ok_warm`: learnt as a fault, it would raise an alarm on a healthy engine."""
+    words = set(name.split("_"))
+    if name in HEALTHY_WORDS or words & _NEGATIONS or name in ("unhealthy", "abnormal"):
+        return False
+    return bool(words & _SURE_WORDS or get_close_matches(name, ("healthy", "normal"), cutoff=0.8))
 
 
 class Vocabulary:
@@ -128,4 +140,6 @@ class Vocabulary:
         numbered = any(state.lstrip("-").isdigit() for state in states)
         if 0 < place < len(states) and not numbered and (name.isdigit() or len(states) == 2):
             return states[place]
+        if resembles_health(name):
+            raise InputError("may mean healthy; list it in [log] healthy, or in the fault's states")
         return name

@@ -30,6 +30,7 @@ class MqttClient:
     """With a `client_id` the session outlives the connection and problems are logged.
 
     Without one it is a short-lived tool's client, which reports problems by raising.
+    Whatever the broker retains under the filter `owned`, and we do not, is cleared as obsolete.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class MqttClient:
         readings_qos: int = 0,
         commands: Sequence[str] = (),
         will: Will | None = None,
+        owned: str | None = None,
     ) -> None:
         tls_context(settings)  # a bad file is a bad config, not an outage
         settings.read_password()
@@ -49,7 +51,9 @@ class MqttClient:
         self._persistent = client_id is not None and settings.session_expiry > 0
         self._id = (settings.client_id or client_id) if client_id else f"bw{secrets.token_hex(8)}"
         self._readings = dict.fromkeys(readings, readings_qos)
-        self._urgent = dict.fromkeys([*commands, *([will.topic] if will else [])], 1)
+        self._command_topics, self._owned = commands, owned
+        self._urgent = dict.fromkeys(commands, 1)
+        self._urgent |= dict.fromkeys(filter(None, [will and will.topic, owned]), 0)
         self._inbox = Inbox()
         self._commands: asyncio.Queue[tuple[Message, Callable[[], None]]] = asyncio.Queue()
         self._state = RetainedState()
@@ -169,7 +173,7 @@ class MqttClient:
                 self.health.refused_topics.update(t for t, code in granted if code.is_failure)
                 self._report_refused_topics()
 
-        answer = link.subscribe(filters)
+        answer = link.subscribe(filters, as_published=self._command_topics)
         answer.add_done_callback(check)
         return answer
 
@@ -199,6 +203,9 @@ class MqttClient:
         for message, packet_id in urgent:
             if self._will and message.topic == self._will.topic:
                 self._hear_status(message, self._will)
+            elif self._owned and covers(self._owned, message.topic):
+                if message.retained and message.topic not in self._state.latest:
+                    self.retain(message.topic, b"")
             elif self._commands.qsize() >= MAX_COMMANDS:
                 self.health.dropped_commands += 1
             else:

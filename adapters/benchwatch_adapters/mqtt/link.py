@@ -3,13 +3,14 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from typing import Any
 
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from benchwatch_adapters.mqtt.frames import FrameError, Frames
 from benchwatch_adapters.mqtt.messages import Will
@@ -70,8 +71,12 @@ class Link:
     def publish(self, topic: str, payload: bytes, qos: int, retain: bool) -> Answer:
         return self._expect(self._wire.publish(topic, payload, qos, retain).mid)
 
-    def subscribe(self, filters: dict[str, int]) -> Answer:
-        return self._expect(self._wire.subscribe(list(filters.items()))[1])
+    def subscribe(self, filters: dict[str, int], as_published: Container[str]) -> Answer:
+        """Under MQTT 5 the filters in `as_published` show the retain flag of live messages too."""
+        wanted: list[tuple[str, Any]] = list(filters.items())
+        if self.version5:
+            wanted = [(f, SubscribeOptions(q, False, f in as_published)) for f, q in wanted]
+        return self._expect(self._wire.subscribe(wanted)[1])
 
     def unsubscribe(self, filters: list[str]) -> None:
         self._wire.unsubscribe(filters)

@@ -6,13 +6,20 @@ from benchwatch_adapters.mqtt.link import Answer
 
 Send = Callable[[str, bytes, int], Answer]
 
+MAX_UNDER_WAY = 8 << 20  # bytes
+_OVERHEAD = 1000  # bytes that a queued message costs beyond its payload
+
 
 class RetainedState:
-    """At most one message a topic is under way, so a slow broker builds no backlog."""
+    """The latest payload wins, so a slow broker builds no backlog.
+
+    At QoS 1 one message a topic is under way. At QoS 0 each is sent while the socket keeps up.
+    """
 
     def __init__(self) -> None:
         self.latest: dict[str, tuple[bytes, int]] = {}
-        self.under_way: dict[str, Answer] = {}
+        self.under_way: dict[str, Answer] = {}  # the last one sent
+        self._bytes = 0
         self._overtaken: set[str] = set()
         self._send: Send | None = None
 
@@ -29,15 +36,19 @@ class RetainedState:
             self.refresh(topic)
 
     def refresh(self, topic: str) -> None:
-        if topic in self.under_way:
+        payload, qos = self.latest[topic]
+        if topic in self.under_way and (qos or self._bytes > MAX_UNDER_WAY):
             self._overtaken.add(topic)
         elif self._send is not None:
-            answer = self.under_way[topic] = self._send(topic, *self.latest[topic])
-            answer.add_done_callback(lambda _: self._settle(topic, answer))
+            self._overtaken.discard(topic)
+            size = len(payload) + _OVERHEAD
+            self._bytes += size
+            answer = self.under_way[topic] = self._send(topic, payload, qos)
+            answer.add_done_callback(lambda _: self._settle(topic, answer, size))
 
-    def _settle(self, topic: str, answer: Answer) -> None:
+    def _settle(self, topic: str, answer: Answer, size: int) -> None:
+        self._bytes -= size
         if self.under_way.get(topic) is answer:
             del self.under_way[topic]
             if topic in self._overtaken:
-                self._overtaken.remove(topic)
                 self.refresh(topic)

@@ -268,3 +268,36 @@ async def test_a_denied_publish_is_noticed(tmp_path, protocol):
                 assert denied.value.refused
             else:
                 assert "ACL" in client.health.problem
+
+
+@in_loop
+async def test_a_retained_command_is_flagged_even_when_live(broker):
+    async with daemon(broker.url) as client:
+        await client.connected()
+        broker.publish("do/ack", b"{}", retain=True)
+        assert (await client.command())[0].retained
+
+
+@in_loop
+async def test_obsolete_retained_topics_are_cleared(broker):
+    for name in ("kept", "gone"):
+        broker.publish(f"alarms/{name}", b"old", retain=True)
+    with Subscriber(broker.port, "alarms/+") as watcher:
+        async with MqttClient(BrokerSettings(url=broker.url), owned="alarms/+") as client:
+            client.retain("alarms/kept", b"new")
+            await until(lambda: b"" in watcher.payloads("alarms/gone"))
+    assert retained(broker, "alarms/+") == b"new"
+
+
+@pytest.mark.parametrize("count", [500, 20_000])
+@in_loop
+async def test_each_state_at_qos_0_is_sent_up_to_a_bound(broker, count):
+    async with daemon(broker.url) as client:
+        await client.connected()
+        for number in range(count):
+            client.retain("in/state", b"%d" % number + b" " * 5000, qos=0)
+        heard = []
+        while count - 1 not in heard:
+            heard += [int(message.payload) for message in await client.readings()]
+    assert heard[:500] == list(range(500))
+    assert len(heard) < 2000

@@ -13,6 +13,9 @@ from benchwatch_bn.errors import InputError
 # The words to type, and the module and function that they run.
 COMMANDS = {
     "init": "init.init",
+    "check": "traffic.check",
+    "record": "traffic.record",
+    "publish": "traffic.publish",
     "train": "offline.train",
     "replay": "offline.replay",
     "label": "labels.label",

@@ -44,7 +44,7 @@ class SparkplugHost:
 
     def parse(self, message: Message) -> Parsed:
         levels = message.topic.split("/")
-        if len(levels) < 4 or _KINDS.get(levels[2]) != len(levels):
+        if len(levels) < 4 or levels[0] != NAMESPACE or _KINDS.get(levels[2]) != len(levels):
             return
         payload, kind = schema.parse_payload(message.payload), levels[2]
         key, name = f"{levels[1]}/{levels[3]}", "".join(levels[4:])
@@ -119,7 +119,8 @@ class _Update:
     def _name(self, metric: Any, prefix: str) -> str:
         if not metric.name:
             if not metric.HasField("alias") or metric.alias not in self.device.names:
-                raise PayloadError("unknown_alias", f"no birth has named alias {metric.alias}")
+                hint = "restart the edge node, or allow rebirth"
+                raise PayloadError("unknown_alias", f"no birth named alias {metric.alias}; {hint}")
             return self.device.names[metric.alias]
         name = prefix + schema.text(metric.name)
         if self.is_birth:

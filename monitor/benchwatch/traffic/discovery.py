@@ -1,0 +1,193 @@
+"""Listening to a broker, and drafting a sensor for each signal heard."""
+
+import asyncio
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from math import isfinite, log
+from statistics import median_low
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from benchwatch.config.checks import MAX_SENSORS, RESERVED_FAULT
+from benchwatch.config.schema import SensorConfig
+from benchwatch.drafts import Names
+from benchwatch.traffic.layouts import Guess, guess_sources
+from benchwatch.traffic.listening import Report, collect
+from benchwatch.traffic.measuring import Heard, measure
+from benchwatch_adapters.mqtt.client import Message, MqttClient
+from benchwatch_adapters.mqtt.settings import BrokerSettings
+from benchwatch_adapters.mqtt.topics import check_filter
+from benchwatch_adapters.payloads.errors import PayloadError, shown
+from benchwatch_adapters.payloads.source import SWITCH_WORDS
+from benchwatch_adapters.payloads.sparkplug.host import SparkplugHost
+from benchwatch_adapters.payloads.sparkplug.topics import NAMESPACE
+from benchwatch_bn.errors import InputError
+
+OWN_TOPICS = "benchwatch/"
+_STEPS = (0.1, 0.2, 0.25, 0.5, 1, 2, 5, 10, 30, 60)
+_PLAIN_ENDING = re.compile(r"(^|\.)(value|payload|v|val)$")
+_BOOKKEEPING = re.compile(r"(.*[./_])?(_?msg)?(id|seq|sequence|counter|uptime(sec)?)", re.I)
+_SKIPPED_SHOWN = 20
+
+
+class Signal(NamedTuple):
+    name: str
+    keys: dict[str, Any]
+    rate: str
+    example: str
+
+    @property
+    def note(self) -> str:
+        return f"Heard: {self.rate}, last {self.example}."
+
+
+@dataclass
+class Discovery:
+    signals: list[Signal]
+    step: float
+    clock: Literal["arrival", "data"]
+    skipped: dict[str, str]  # why, by topic and field
+
+    def table(self) -> Group:
+        table = Table("sensor", "topic", "format", "field", "rate", "last", box=None)
+        for column in table.columns:
+            column.overflow = "fold"
+        for name, keys, rate, example in self.signals:
+            cells = keys["topic"], keys.get("format", "json"), keys.get("field", "-")
+            table.add_row(*map(Text, (name, *map(_plain, cells), rate, example)))
+        return Group(table, *map(Text, _skipped_lines(self.skipped)))
+
+
+def discover(
+    settings: BrokerSettings,
+    topic: str = "#",
+    seconds: float = 10.0,
+    progress: Report = lambda _: None,
+    rebirth: bool = False,
+) -> Discovery:
+    """With `rebirth`, Sparkplug nodes are asked to name their metrics, now and by the daemon."""
+    check_filter(topic)
+    messages = asyncio.run(_listen(settings, topic, seconds, progress, rebirth))
+    if not messages:
+        hint = "listen for longer, or check the topic and what the broker's ACL lets this user read"
+        raise InputError(f"heard nothing on {topic} in {seconds:g} s; {hint}")
+    return draft(messages, rebirth)
+
+
+async def _listen(
+    settings: BrokerSettings, topic: str, seconds: float, progress: Report, rebirth: bool
+) -> list[Message]:
+    host = SparkplugHost(["+/+"] if rebirth else [])
+    async with MqttClient(settings, readings=[topic]) as client:
+
+        def ask_for_births(batch: list[Message]) -> None:
+            for message in batch if rebirth else ():
+                with suppress(PayloadError):
+                    list(host.parse(message))
+            for request in host.requests(time.time()):
+                client.send(*request)
+
+        messages = await collect(client, seconds, progress, ask_for_births)
+        if client.health.refused_topics:
+            raise InputError(f"the broker refused to subscribe to {topic}; try another --topic")
+    return [message for message in messages if not message.topic.startswith(OWN_TOPICS)]
+
+
+def draft(messages: Sequence[Message], rebirth: bool = False) -> Discovery:
+    """Each guess is tried on the messages, and kept only if it gave live readings."""
+    live = [m for m in messages if not m.retained or m.topic.startswith(f"{NAMESPACE}/")]
+    guesses, skipped = guess_sources(live)
+    for topic in dict.fromkeys(m.topic for m in messages).keys() - {m.topic for m in live}:
+        skipped[topic] = "only a retained message, nothing live"
+    tried = _sensors(guesses, skipped, rebirth)
+    heard, _ = measure([sensor for sensor, _ in tried], "arrival", live)
+    for (_, guess), each in zip(tried, heard, strict=True):
+        if not each.good:
+            skipped[_place(guess)] = f"gave no reading, as in {shown(guess.example)}"
+    kept = [(*pair, each) for pair, each in zip(tried, heard, strict=True) if each.good]
+    if not kept:
+        raise InputError("\n".join(["heard no readings", *_skipped_lines(skipped)]))
+    stamped, _ = measure([sensor for sensor, _, _ in kept], "data", live)
+    step = _step([each for sensor, _, each in kept if not sensor.send_on_change])
+    signals = [
+        Signal(name, guess.keys, each.rate_text(), each.last_text(sensor))
+        for name, (sensor, guess, each) in zip(_names([k[1] for k in kept]), kept, strict=True)
+    ]
+    return Discovery(signals, step, _clock([k[2] for k in kept], stamped, step), skipped)
+
+
+def _sensors(
+    guesses: list[Guess], skipped: dict[str, str], rebirth: bool
+) -> list[tuple[SensorConfig, Guess]]:
+    sensors = []
+    for keys, example in guesses:
+        extra = {"rebirth": rebirth and keys.get("format") == "sparkplug"}
+        states = ["off", "on"] if str(example).casefold() in SWITCH_WORDS else None
+        guess = Guess({k: v for k, v in (keys | extra | {"states": states}).items() if v}, example)
+        try:
+            if _BOOKKEEPING.fullmatch(keys.get("field") or keys["topic"]):
+                raise msgspec.ValidationError("a counter or an id")
+            sensors.append((msgspec.convert(guess.keys, SensorConfig), guess))
+        except msgspec.ValidationError as error:
+            skipped[_place(guess)] = str(error)
+    if len(sensors) > MAX_SENSORS:
+        raise InputError(f"heard {len(sensors)} signals, over {MAX_SENSORS}; narrow --topic")
+    return sensors
+
+
+def _step(heard: list[Heard]) -> float:
+    periods = [each.period for each in heard if isfinite(each.period)]
+    usual = median_low(periods) if periods else 1.0
+    return min(_STEPS, key=lambda step: abs(log(step / usual)))
+
+
+def _clock(heard: list[Heard], stamped: list[Heard], step: float) -> Literal["arrival", "data"]:
+    """The data clock needs a stamp on everything, and senders that agree on the time."""
+    whole = all(len(a.times) == len(b.times) for a, b in zip(heard, stamped, strict=True))
+    lags = [each.lag for each in stamped]
+    distinct = all(len(set(each.times)) == len(each.times) for each in stamped)
+    agreed = all(map(isfinite, lags)) and max(lags) - min(lags) < step / 2
+    return "data" if whole and distinct and agreed else "arrival"
+
+
+def _names(guesses: list[Guess]) -> list[str]:
+    """The field's own name, with as much of its context as it takes to tell it from the rest."""
+    words = [_words(guess.keys) for guess in guesses]
+    lengths = [1] * len(words)
+    for _ in range(max(map(len, words))):
+        tails = [
+            "_".join(own[-length:]).lower() for own, length in zip(words, lengths, strict=True)
+        ]
+        counts = Counter(tails)
+        lengths = [n + (counts[tail] > 1) for n, tail in zip(lengths, tails, strict=True)]
+    names = Names([RESERVED_FAULT])
+    return [names.derive(tail) for tail in tails]
+
+
+def _words(keys: dict[str, Any]) -> list[str]:
+    context = [keys.get("measurement"), *map(str, keys.get("match", {}).values())]
+    parts = [*keys["topic"].split("/"), *context, keys.get("field")]
+    return [word for part in parts if (word := _PLAIN_ENDING.sub("", part or ""))] or ["signal"]
+
+
+def _place(guess: Guess) -> str:
+    return f"{guess.keys['topic']} {guess.keys.get('field', '')}".strip()
+
+
+def _skipped_lines(skipped: dict[str, str]) -> list[str]:
+    lines = [_plain(f"left out {place}: {why}") for place, why in sorted(skipped.items())]
+    more = [f"and {len(lines) - _SKIPPED_SHOWN} more"] if len(lines) > _SKIPPED_SHOWN else []
+    return lines[:_SKIPPED_SHOWN] + more
+
+
+def _plain(text: str) -> str:
+    """A stranger's text, with nothing in it for a terminal to act on."""
+    return text if text.isprintable() else repr(text)

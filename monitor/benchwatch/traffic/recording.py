@@ -1,0 +1,81 @@
+"""Saving live traffic as a log, one row per reading."""
+
+import asyncio
+import time
+from collections import Counter
+from math import inf
+from pathlib import Path
+from warnings import warn
+
+import numpy as np
+
+from benchwatch.config import Config
+from benchwatch.traffic.listening import Report, batches
+from benchwatch_adapters.logs.writer import Column, writing_log
+from benchwatch_adapters.mqtt.client import MqttClient
+from benchwatch_adapters.payloads.decoder import Decoder
+from benchwatch_adapters.payloads.source import Source
+from benchwatch_adapters.readings import Readings
+from benchwatch_bn.errors import InputError
+
+
+async def record_log(
+    config: Config, path: Path, seconds: float, stop: asyncio.Event, report: Report
+) -> int:
+    """Record until `seconds` have passed or `stop` is set. Returns the number of readings."""
+    sources = [source.as_sent() for source in config.channels]
+    decoder, rows, rejected = Decoder(sources, config.clock), _Rows(config), Counter[str]()
+    if not decoder.topics:
+        raise InputError("no sensor has a topic to record")
+    client = MqttClient(config.broker, readings=decoder.topics, readings_qos=decoder.qos)
+    with writing_log(path, ["time", "sensor", "value"]) as log:
+        async with client:
+            async for batch in batches(client, seconds, report):
+                readings, rejections = decoder.decode(batch)
+                if len(readings.times):
+                    log.write(rows.columns(readings, sources))
+                for rejection in rejections:
+                    if not rejected[rejection.cause]:
+                        warn(f"{rejection.topic[:200]!r}: {rejection.detail}", stacklevel=1)
+                    rejected[rejection.cause] += 1
+                for request in decoder.requests(time.time()):
+                    client.send(*request)
+                if stop.is_set() and len(batch) >= client.waiting:
+                    break
+            _warn_of_losses(client, rejected)
+        if not rows.count:
+            raise InputError("no reading arrived; `benchwatch check --live` says why")
+    return rows.count
+
+
+class _Rows:
+    def __init__(self, config: Config) -> None:
+        self.count = 0
+        self._names = [sensor.column or name for name, sensor in config.sensors.items()]
+        self._names += [config.faults[f].label_column or f for f in config.signalled_faults]
+        self._newest = -inf
+
+    def columns(self, readings: Readings, sources: list[Source]) -> list[Column]:
+        self.count += len(readings.times)
+        # A sample without a stamp goes with the newest stamp so far, as in the daemon.
+        newest = np.fmax.accumulate(np.append(self._newest, readings.times))[1:]
+        self._newest = newest[-1]
+        stand_in = np.where(newest > -inf, newest, np.nan_to_num(self._newest, neginf=time.time()))
+        channels = readings.channels.tolist()
+        values = [
+            "NaN" if v != v else sources[c].states[int(v)] if sources[c].states else repr(v)
+            for c, v in zip(channels, readings.values.tolist(), strict=True)
+        ]
+        times = np.where(np.isnan(readings.times), stand_in, readings.times)
+        return [times, [self._names[channel] for channel in channels], values]
+
+
+def _warn_of_losses(client: MqttClient, rejected: Counter[str]) -> None:
+    health = client.health
+    if rejected:
+        tally = ", ".join(f"{count} {cause}" for cause, count in rejected.most_common())
+        warn(f"unreadable: {tally}", stacklevel=1)
+    if health.dropped_readings:
+        warn(f"{health.dropped_readings} messages came too fast to record", stacklevel=1)
+    if health.connects > 1 or not health.connected:
+        warn("the connection to the broker was lost, so the log has a gap", stacklevel=1)

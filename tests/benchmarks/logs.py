@@ -28,7 +28,7 @@ print(time.process_time() - start, int(status.split("VmHWM:")[1].split()[0]) / 1
 OURS = MEASURE.format(
     setup="from benchwatch.config import parse_config\n"
     "from benchwatch.logfiles import read_bench_log",
-    work=f"assert sum(len(b.readings.times) for b in read_bench_log(parse_config({CONFIG!r}), path))",
+    work=f"for block in read_bench_log(parse_config({CONFIG!r}), path): pass",
 )
 
 

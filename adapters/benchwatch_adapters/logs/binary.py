@@ -14,7 +14,7 @@ import polars as pl
 
 from benchwatch_adapters.logs.errors import warn
 from benchwatch_adapters.logs.headings import is_time_letter, is_time_name
-from benchwatch_adapters.logs.table import Chunk, Table, row_windows
+from benchwatch_adapters.logs.table import Chunk, Table, row_windows, unnested
 from benchwatch_bn.errors import InputError
 
 # A column: given the first row and the one after the last, its cells.
@@ -44,17 +44,17 @@ def _library(module: str, extra: str, path: Path) -> Any:
 
 def parquet_tables(path: Path, content: Path, _: ExitStack) -> list[Table]:
     with _reading(path, "Parquet"):
-        scan = pl.scan_parquet(content, glob=False)
-        while nested := [name for name, kind in scan.collect_schema().items() if kind == pl.Struct]:
-            scan = scan.unnest(nested, separator=".")
+        scan = unnested(pl.scan_parquet(content, glob=False))
         rows, columns = scan.select(pl.len()).collect().item(), scan.collect_schema().names()
 
     def read(names: Sequence[str], _: Collection[str]) -> Iterator[Chunk]:
         wanted = scan.select(pl.nth([columns.index(name) for name in names]))
-        for start, end in row_windows(rows, max(len(columns) // 4, 1)):
+        for start, end in row_windows(rows, len(names) // 4):  # a slice decodes whole pages
             with _reading(path, "Parquet"):
                 frame = wanted.slice(start, end - start).collect()
-            yield Chunk(frame, np.arange(start, end) + 1, end / rows)
+            for first, last in row_windows(end - start, len(names)):
+                places = start + np.arange(first, last) + 1
+                yield Chunk(frame[first:last], places, (start + last) / rows)
 
     return [Table(path, [name for name in columns if not name.startswith("__index")], read)]
 

@@ -104,7 +104,11 @@ class Clock:
 
 def looks_dated(text: pl.Series) -> bool:
     """Whether the first of these cells is a date, in whichever order."""
-    if not text.head(1).str.contains(r"\d.*[-/. 年].*[-/. 月].*\d|^\d{8}|^\pL{3}.* \d{4}").any():
+    if (
+        not text.head(1)
+        .str.contains(r"\d.*[-/. 年].*[-/. 月].*\d|^(19|20)\d{6}([Tt _-].|\d{6}$)|^\pL{3}.* \d{4}")
+        .any()
+    ):
         return False
     return any(np.isfinite(read_dates(text.head(1), order).seconds).all() for order in _ORDERS)
 
@@ -150,7 +154,7 @@ def _are_whole(numbers: Floats, tolerance: float) -> bool:
 
 def _numbers(cells: Cells) -> Floats:
     if cells.series.dtype == pl.Duration:
-        return cells.series.dt.total_microseconds().cast(pl.Float64).to_numpy() / 1e6
+        return (cells.series.dt.total_microseconds() / 1e6).to_numpy()
     return read_numbers(cells).values
 
 

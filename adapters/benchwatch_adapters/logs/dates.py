@@ -1,5 +1,6 @@
 """Dates and times of day as people and programs spell them."""
 
+import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -26,7 +27,9 @@ _TIME_OF_DAY = (
     r"^(?:(?<days>[0-9]{1,4}) days? )?(?:(?<hour>[0-9]{1,5}):)?(?<minute>[0-9]{1,2})"
     r":(?<whole>[0-9]{2})(?:[.,](?<part>[0-9]+)|:(?<millis>[0-9]{3}))?\s*(?<half>[ap]m)?$"
 )
-_ISO_FORMATS = [f"%Y-%m-%d{mark}%H:%M:%S%.f{zone}" for zone in ("", "%#z") for mark in " T"]
+_PLAIN = re.compile(
+    r"(\d{1,2}|\d{4})([-/.])\d\d?\2(\d+)([ T])\d\d?:\d\d:\d\d(?:\.\d+)?(Z|[-+][\d:]+)?"
+)
 
 
 class Dates(NamedTuple):
@@ -36,17 +39,27 @@ class Dates(NamedTuple):
 
 def read_dates(text: pl.Series, order: DateOrder | None) -> Dates:
     """`order` is needed only for dates that do not show it, such as 01/02/2024."""
-    if text.head(1).str.contains(r"^\d{4}-").all():
-        for pattern in _ISO_FORMATS:
-            if not np.isnan(read_formatted(text.head(1), pattern).seconds).any():
-                dates = read_formatted(text, pattern)
-                if (dates.seconds > 0).all():
-                    return dates
+    if len(text) and (pattern := _plain_pattern(text[0] or "", order)):
+        dates = read_formatted(text, pattern)
+        if (dates.seconds > 0).all():
+            return dates
     tidy = _tidied(text).str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6")
     parts = tidy.str.extract_groups(_DATE).struct.unnest()
     offset = (_number("hours") * 3600 + _number("minutes") * 60) * _is("sign", "-", -1, 1)
     seconds = parts.select(_midnight(order) + _time_of_day(24) - offset).to_series()
     return Dates(seconds.to_numpy(), parts["zone"].is_null() & parts["sign"].is_null())
+
+
+def _plain_pattern(example: str, order: DateOrder | None) -> str | None:
+    """The strftime pattern of an all-digit date, which polars reads many times faster."""
+    if not (parts := _PLAIN.fullmatch(example)):
+        return None
+    first, mark, third, space, offset = parts.groups()
+    order = "ymd" if len(first) == 4 else order or ("dmy" if mark == "." else None)
+    if order is None or 4 not in (len(first), len(third)):
+        return None
+    date = mark.join(f"%{code}" for code in order.replace("y", "Y"))
+    return f"{date}{space}%H:%M:%S%.f{'%#z' if offset else ''}"
 
 
 def read_formatted(text: pl.Series, pattern: str) -> Dates:
@@ -57,7 +70,7 @@ def read_formatted(text: pl.Series, pattern: str) -> Dates:
             pattern, text = f"{code} {pattern}", f"{default} " + text
     seconds = np.full(len(text), np.nan)
     with suppress(pl.exceptions.PolarsError):
-        moments = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+        moments = text.str.to_datetime(pattern, time_unit="us", strict=False)
         seconds = moments.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
     return Dates(seconds, pl.Series(np.full(len(text), "z" not in pattern)))
 

@@ -1,8 +1,9 @@
 """CSV and its kin. polars reads each regular block; `csv` reads the others row by row."""
 
 import csv
+import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -12,10 +13,13 @@ import polars as pl
 from benchwatch_adapters.logs.errors import warn
 from benchwatch_adapters.logs.layout import Layout, find_layout, split_rows, without_empty_end
 from benchwatch_adapters.logs.numbers import find_decimal
-from benchwatch_adapters.logs.options import LogOptions
+from benchwatch_adapters.logs.options import DecimalMark, LogOptions
 from benchwatch_adapters.logs.table import Chunk, Table
 from benchwatch_adapters.logs.text import Block, text_blocks
 from benchwatch_bn.errors import InputError
+
+# Told of decimal commas, polars still reads 1.234 as a fraction.
+_THOUSANDS_POINT = re.compile(rb"\.(?<!:\d\d\.)\d{3}(?!\d)")
 
 
 def delimited_table(path: Path, options: LogOptions, start: str) -> Table:
@@ -30,7 +34,7 @@ def delimited_table(path: Path, options: LogOptions, start: str) -> Table:
     units = dict(zip(layout.names, layout.units, strict=False))
     table = Table(path, [name for name in layout.names if name], reader.read, units, place="line")
     table.decimal = options.decimal or find_decimal(table.head.frame, layout.separator)
-    reader.points = table.decimal == "."
+    reader.decimal = table.decimal
     return table
 
 
@@ -39,7 +43,8 @@ class _Reader:
     path: Path
     encoding: str
     layout: Layout
-    points: bool = False  # whether polars may read the numbers itself
+    decimal: DecimalMark | None = None
+    regular: dict[tuple[int, int], int | None] = field(default_factory=dict)  # rows, by block
     warned: bool = False
 
     def read(self, names: Sequence[str], numeric: Collection[str]) -> Iterator[Chunk]:
@@ -78,15 +83,20 @@ class _Reader:
         data, width = block.text.encode(), self.layout.width
         if not columns or max(columns.values()) >= width:
             return None
-        if (rows := self._count_regular_rows(data)) is None:
+        if (key := (block.first_line, len(data))) not in self.regular:
+            self.regular[key] = self._count_regular_rows(data)
+        if (rows := self.regular[key]) is None:
             return None
-        floats = {columns[name] for name in numeric if self.points}
+        floats = {columns[name] for name in numeric if self.decimal}
+        if floats and self.decimal == "," and _THOUSANDS_POINT.search(data):
+            floats = set()
         unnamed = [at for at in self._unnamed if at < width]
         for typed in (floats, set()) if floats else (floats,):
             try:
                 frame = pl.read_csv(
                     data,
                     has_header=False,
+                    decimal_comma=self.decimal == ",",
                     separator=self.layout.separator,
                     schema={
                         str(at): pl.Float64 if at in typed else pl.String for at in range(width)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 TIME_NAMES = re.compile(
     r"(?:(?:abs|absolute|rel|relative|elapsed|local|utc|gmt|unix|epoch|sample|test|log|system|device"
@@ -49,6 +49,11 @@ def split_unit(heading: str) -> tuple[str, str]:
     return heading, ""
 
 
+def without_guard(text: str) -> str:
+    """Drop the apostrophe that keeps a spreadsheet from running the text as a formula."""
+    return re.sub(r"^'(?=[-=+@])", "", text)
+
+
 def bare(heading: str) -> str:
     return fold(split_unit(heading)[0])
 
@@ -62,19 +67,21 @@ def is_time_letter(heading: str) -> bool:
     return fold(heading).split("_")[0] in ("t", "ts")
 
 
+_SPELLINGS: list[Callable[[str], str]] = [str, fold, lambda text: bare(text).replace("_", "")]
+
+
 class Headings:
     """Finds headings by name: as written, else without case and punctuation, else without unit."""
 
     def __init__(self, headings: Iterable[str]) -> None:
-        self._spellings = (str, fold, lambda text: bare(text).replace("_", ""))
-        self._indexes: list[dict[str, list[str]]] = [{} for _ in self._spellings]
+        self._indexes: list[dict[str, list[str]]] = [{} for _ in _SPELLINGS]
         for heading in headings:
-            for spell, index in zip(self._spellings, self._indexes, strict=True):
+            for spell, index in zip(_SPELLINGS, self._indexes, strict=True):
                 index.setdefault(spell(heading), []).append(heading)
 
     def matching(self, *names: str) -> list[str]:
         """The headings that the best of `names` could mean."""
-        for spell, index in zip(self._spellings, self._indexes, strict=True):
+        for spell, index in zip(_SPELLINGS, self._indexes, strict=True):
             for name in names:
                 if spell(name) and (found := index.get(spell(name))):
                     return found

@@ -1,17 +1,19 @@
 """Where the table lies in a delimited file: its separator, header and first row of data."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from benchwatch_adapters.logs.headings import is_time_name, known_unit, plain
+from benchwatch_adapters.logs.headings import is_time_name, known_unit, plain, without_guard
 from benchwatch_adapters.logs.numbers import MISSING
 
 SAMPLE_ROWS = 1000
-SAMPLE_CELLS = 30_000
+SAMPLE_CELLS = 8000
 _SEPARATORS = (
     "\t;|, "  # a comma may be a decimal mark and a space part of a date, so they come last
 )
@@ -41,7 +43,7 @@ def split_rows(
     text: str, separator: str, first_line: int = 1, strict: bool = False
 ) -> Iterator[Row]:
     """The rows that are not blank. Raises `csv.Error` with the line's number."""
-    lines = (line + "\n" for line in text.split("\n"))
+    lines: Iterator[str] = io.StringIO(text)
     if separator == " ":
         lines = (line.strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -80,7 +82,7 @@ def _sample(text: str, separator: str) -> list[Row]:
     for row in islice(split_rows(text, separator), SAMPLE_ROWS):
         rows.append(row)
         cells += len(row.cells)
-        if cells > SAMPLE_CELLS and len(rows) > 20:
+        if cells > SAMPLE_CELLS and len(rows) > 100:
             break
     return rows
 
@@ -105,6 +107,7 @@ def _find_separator(text: str) -> str:
     return ","
 
 
+@lru_cache(256)
 def _kind(cell: str) -> str:
     word = plain(cell[:60])
     return "empty" if word in MISSING else "value" if _VALUE.fullmatch(word) else "text"
@@ -163,7 +166,7 @@ def _names_and_units(header: list[Row], width: int) -> tuple[list[str], list[str
 
     best = max(header, key=merit)
     below = [row.cells for row in header if row.line > best.line and any(map(_is_unit, row.cells))]
-    names = [re.sub(r"^(#\s+|#(?=\w)|'(?=[-=+@]))", "", " ".join(n.split())) for n in best.cells]
+    names = [without_guard(re.sub(r"^#\s*(?=\S)", "", " ".join(n.split()))) for n in best.cells]
     if names[0] == "#" and len(names) > width:  # `# time speed`, separated by spaces
         del names[0]
     return names + [""] * (width - len(names)), [

@@ -1,4 +1,4 @@
-"""A log as named signals in time, whether it has a row per instant or a row per reading."""
+"""A log of any format, as named signals and as readings in time order."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -7,134 +7,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from benchwatch_adapters.logs.errors import warn
 from benchwatch_adapters.logs.formats import open_tables
-from benchwatch_adapters.logs.headings import Headings, split_unit
+from benchwatch_adapters.logs.headings import Headings
 from benchwatch_adapters.logs.options import LogOptions
 from benchwatch_adapters.logs.ordering import in_time_order
 from benchwatch_adapters.logs.restarts import RestartWatch
-from benchwatch_adapters.logs.table import MAX_COLUMNS, Cells, Chunk, Table, only_match
+from benchwatch_adapters.logs.sheets import Part, Sheet, as_sheet
+from benchwatch_adapters.logs.table import Cells, only_match
 from benchwatch_adapters.logs.timeline import Timeline, time_columns
 from benchwatch_adapters.readings import Readings
-from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.errors import InputError, suggestion
-
-_NAME_COLUMNS = (
-    "sensor sensor_name sensor_id channel signal tag tag_name variable field pid parameter"
-    " metric topic entity_id item name key id"
-)
-_VALUE_COLUMNS = "value val reading wert"
-_BAD_QUALITY = "(?i)^(bad|false|invalid)"
-
-
-class Part(NamedTuple):
-    """Rows of some signals, which share their times."""
-
-    times: Floats
-    signals: list[Cells]
 
 
 class Channel(NamedTuple):
     signal: str
     read: Callable[[Cells], tuple[Floats, Flags]]  # the values, and which cells hold one
     numeric: bool
-
-
-class Sheet:
-    """One table of a log, with a column per signal."""
-
-    def __init__(self, timeline: Timeline) -> None:
-        self.timeline, self.table = timeline, timeline.table
-        self.names = [name for name in self.table.names if name not in timeline.columns]
-        self.signals = [name for name in self.names if name not in timeline.candidates]
-        self.units = {name: self.table.unit(name) for name in self.names}
-
-    def parts(
-        self, names: Sequence[str], numeric: Collection[str]
-    ) -> Iterator[tuple[list[Part], float]]:
-        for times, chunk in self.timeline.chunks(names, numeric):
-            yield [Part(times, [self.table.cells(chunk, name) for name in names])], chunk.fraction
-
-    def is_ordered(self) -> bool:
-        return self.timeline.is_ordered()
-
-
-class ReadingSheet(Sheet):
-    """A table with a row per reading: one column names the signal and another holds its value."""
-
-    def __init__(self, timeline: Timeline, name_column: str, value_column: str) -> None:
-        super().__init__(timeline)
-        if timeline.clock is None:
-            raise InputError(f"{self.table.path} has a row per reading, but no time column")
-        self._name, self._value = name_column, value_column
-        self._quality, unit = self.table.find("quality"), self.table.find("unit", "units")
-        self._others = [
-            name
-            for name in self.names
-            if name not in (self._name, self._value, self._quality, unit)
-        ]
-        self.units = self._find_signals(unit)
-        self.names = [*self.units, *self._others]
-        self.signals = list(self.units)
-
-    def _find_signals(self, unit: str | None) -> dict[str, str]:
-        units: dict[str, str] = {}
-        for chunk in self.table.read([self._name, *([unit] if unit else [])], ()):
-            names = self._signal_names(chunk)
-            said = self.table.cells(chunk, unit).text() if unit else None
-            for row in names.arg_unique():
-                units.setdefault(
-                    names[row], (said is not None and said[row]) or split_unit(names[row])[1]
-                )
-            if len(units) > MAX_COLUMNS:
-                raise InputError(
-                    f"{self.table.path}: {self._name!r} names over {MAX_COLUMNS} signals"
-                )
-        return units
-
-    def _signal_names(self, chunk: Chunk) -> pl.Series:
-        cells = self.table.cells(chunk, self._name)
-        names = cells.text()
-        cells.refuse(names.is_null(), "names no signal")
-        return names.str.replace("^'([-=+@])", "$1")
-
-    def parts(
-        self, names: Sequence[str], numeric: Collection[str]
-    ) -> Iterator[tuple[list[Part], float]]:
-        others = [name for name in names if name in self._others]
-        wanted = set(names) - set(others)
-        columns = [self._name, self._value, *others, *([self._quality] if self._quality else [])]
-        typed = [self._value] if wanted <= set(numeric) else []
-        for times, chunk in self.timeline.chunks(columns, typed):
-            values = self._values(chunk)
-            groups = self._signal_names(chunk).alias("name").to_frame().with_row_index()
-            parts = []
-            for (name,), group in groups.group_by("name", maintain_order=True):
-                if name in wanted:
-                    rows = group["index"].to_numpy()
-                    cells = Cells(self.table, name, values.gather(rows), chunk.places[rows])
-                    parts.append(Part(times[rows], [cells]))
-            if others:
-                parts.append(Part(times, [self.table.cells(chunk, name) for name in others]))
-            yield parts, chunk.fraction
-
-    def _values(self, chunk: Chunk) -> pl.Series:
-        """A row without a value, or of bad quality, reports that the reading is missing."""
-        cells = self.table.cells(chunk, self._value)
-        values = cells.series if cells.series.dtype.is_float() else cells.text()
-        bad = values.is_null()
-        if self._quality:
-            bad |= (
-                self.table.cells(chunk, self._quality)
-                .text()
-                .str.contains(_BAD_QUALITY)
-                .fill_null(False)
-            )
-        return (
-            values.set(bad, np.nan if values.dtype.is_float() else "nan") if bad.any() else values
-        )
 
 
 class Log:
@@ -190,25 +81,11 @@ def open_log(path: Path, options: LogOptions, step: float | None) -> Iterator[Lo
         timed = [table for table in tables if time_columns(table)] or tables
         if untimed := [name for table in tables if table not in timed for name in table.names]:
             warn(f"{path}: left out channels that have no times: {', '.join(untimed[:12])}")
-        yield Log(path, [_sheet(Timeline(table, options, step), options) for table in timed])
+        yield Log(path, [as_sheet(Timeline(table, options, step), options) for table in timed])
 
 
-def _sheet(timeline: Timeline, options: LogOptions) -> Sheet:
-    table = timeline.table
-    if options.name_column and options.value_column and table.find(options.value_column):
-        columns = table.require(options.name_column), table.require(options.value_column)
-        return ReadingSheet(timeline, *columns)
-    name = next(filter(None, map(table.headings.matching, _NAME_COLUMNS.split())), None)
-    value = table.headings.matching(*_VALUE_COLUMNS.split())
-    if name and value and _names_signals(table, name[0]):
-        return ReadingSheet(timeline, table.require(name[0]), table.require(value[0]))
-    return Sheet(timeline)
-
-
-def _names_signals(table: Table, column: str) -> bool:
-    """Signals have words for names, or numbers that come again; a row number does neither."""
-    names = table.cells(table.head, column).text()
-    return bool(names.str.contains(r"\pL").any()) or 1 < names.n_unique() <= len(names) / 2
+def picked(readings: Readings, which: Flags | Ints) -> Readings:
+    return Readings(readings.times[which], readings.channels[which], readings.values[which])
 
 
 def _merged(
@@ -218,9 +95,8 @@ def _merged(
     if len(blocks) == 1:
         return blocks[0]
     empty = Readings(np.empty(0), np.empty(0, np.int64), np.empty(0))
-    times, channels, values = map(np.concatenate, zip(empty, *blocks, strict=True))
-    order = np.argsort(times, kind="stable")
-    return Readings(times[order], channels[order], values[order])
+    joined = Readings(*map(np.concatenate, zip(empty, *blocks, strict=True)))
+    return picked(joined, np.argsort(joined.times, kind="stable"))
 
 
 def _stacked(
@@ -236,4 +112,4 @@ def _stacked(
             watch.check(part.times, present[at], cells)
     channels = np.tile(np.array([index for _, index, _ in wanted], np.int64), shape[1])
     readings = Readings(np.repeat(part.times, shape[0]), channels, values.T.ravel())
-    return readings if present.all() else Readings(*(each[present.T.ravel()] for each in readings))
+    return readings if present.all() else picked(readings, present.T.ravel())

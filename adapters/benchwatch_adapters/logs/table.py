@@ -82,10 +82,10 @@ class Cells:
     def text(self) -> pl.Series:
         """The cells as trimmed text, null where empty."""
         try:
-            return self.series.cast(pl.String).str.strip_chars(" \t\n\0\xa0").replace("", None)
+            text = self.series.cast(pl.String).str.strip_chars(" \t\n\0\xa0")
         except pl.exceptions.PolarsError:
-            problem = f"{self.name!r} holds {self.series.dtype}, not single values"
-            raise InputError(f"{self.table.path}: {problem}") from None
+            return pl.repeat(f"({self.series.dtype.base_type()})", len(self.series), eager=True)
+        return text.replace("", None) if (text == "").any() else text
 
     def error(self, row: int, problem: str) -> InputError:
         cell = self.text()[int(row)]
@@ -106,6 +106,15 @@ def only_match(path: Path, headings: Headings, names: Sequence[str]) -> str | No
         listed = " and ".join(map(repr, found[:4]))
         raise InputError(f"{path} has {len(found)} columns of one name: {listed}; rename them")
     return found[0] if found else None
+
+
+def unnested(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Each field of a struct as a column with a dotted name."""
+    while nested := [
+        at for at, kind in enumerate(frame.collect_schema().values()) if kind == pl.Struct
+    ]:
+        frame = frame.unnest(pl.selectors.by_index(nested), separator=".")
+    return frame
 
 
 def row_windows(rows: int, width: int) -> Iterator[tuple[int, int]]:

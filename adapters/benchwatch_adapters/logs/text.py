@@ -53,7 +53,7 @@ def text_blocks(path: Path, encoding: str, skip_lines: int = 0) -> Generator[Blo
 
 def _closed(text: str, file: IO[str], path: Path) -> str:
     """Read on while a quoted cell with line breaks is open."""
-    quotes, more = text.count('"') if '"' in text else 0, []
+    quotes, more = text.count('"') if '"' in text else 0, list[str]()
     while quotes % 2 and len(more) < MAX_CELL_LINES:
         more.append(_rest_of_line(file, path))
         quotes += more[-1].count('"')

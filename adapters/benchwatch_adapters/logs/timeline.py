@@ -19,6 +19,7 @@ class Timeline:
     def __init__(self, table: Table, options: LogOptions, step: float | None) -> None:
         self.table = table
         self._step = step or 0.0
+        self._ordered: bool | None = None
         self.candidates = time_columns(table)  # none of them is a sensor
         self.columns = _choose(table, self.candidates, options.time_column)  # or a date and a time
         self.clock: Clock | None = None
@@ -40,22 +41,24 @@ class Timeline:
         self, names: Sequence[str], numeric: Collection[str] = ()
     ) -> Iterator[tuple[Floats, Chunk]]:
         """The columns `names`, in the file's order, with each row's time."""
-        rows, previous = 0, np.nan
+        rows, previous, ordered = 0, np.nan, True
         if self.clock and self.clock.numeric:
             numeric = {*numeric, *self.columns}
         for chunk in self.table.read(list(dict.fromkeys([*self.columns, *names])), numeric):
             if len(chunk.places):
                 times = self._times(chunk, rows, previous)
+                if ordered and (np.diff(times, prepend=previous) < 0).any():
+                    self._ordered = ordered = False
                 rows, previous = rows + len(times), times[-1]
                 yield times, chunk
+        self._ordered = ordered
 
     def is_ordered(self) -> bool:
-        last = -np.inf
-        for times, _ in self.chunks([]) if self.clock else ():
-            if (np.diff(times, prepend=last) < 0).any():
-                return False
-            last = times[-1]
-        return True
+        """Takes a pass over the times, unless one has been made."""
+        for _ in self.chunks([]) if self.clock and self._ordered is None else ():
+            if self._ordered is False:
+                break
+        return self._ordered is not False
 
     def _times(self, chunk: Chunk, rows: int, previous: float) -> Floats:
         if self.clock is None:
@@ -86,7 +89,7 @@ class Timeline:
 
 def time_columns(table: Table) -> list[str]:
     """The columns that hold times, going by their name or their first cell."""
-    found, lettered = [], []
+    found, lettered = list[str](), list[str]()
     for name, series in table.head.frame.to_dict().items():
         if series.dtype.is_temporal() or name == table.time_column:
             found.append(name)

@@ -24,7 +24,7 @@ def localise(cells: Cells, wall: Floats, local: Flags, zone: tzinfo, previous: f
         repeated[lead] = False
     for row in reversed(range(lead)):
         times[row] = _nearer(early[row], late[row], times[row + 1])
-    for row in np.flatnonzero(repeated[lead:]) + lead:
+    for row in (np.flatnonzero(repeated[lead:]) + lead).tolist():
         times[row] = _nearer(late[row], early[row], times[row - 1] if row else previous)
     return np.asarray(times)
 

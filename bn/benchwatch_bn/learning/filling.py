@@ -1,0 +1,79 @@
+"""Draws for missing readings, so that the rest of each case can be learned from (stochastic EM)."""
+
+import numpy as np
+
+from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.learning.memory import Memory
+from benchwatch_bn.learning.regressions import PRECISION, Regressions
+from benchwatch_bn.network import DiscreteNode, Network
+from benchwatch_bn.network.distributions import log_density
+
+SWEEPS = 2
+
+
+def seeded(memory: Memory, network: Network, random: np.random.Generator) -> Memory:
+    """Start each new gap from another case's reading, or from the network where there is none."""
+    if not memory.missing.any():
+        return memory
+    values, gaps = memory.values.copy(), np.isnan(memory.values)
+    for node in np.flatnonzero(gaps.any(axis=0)):
+        donors = values[~memory.missing[:, node], node]
+        if not len(donors):
+            donors = network.sample(256, 0)[:, node]
+            donors = donors if network.sizes[node] else donors.mean(keepdims=True)
+        values[gaps[:, node], node] = random.choice(donors, gaps[:, node].sum())
+    return memory._replace(values=values)
+
+
+def redrawn(memory: Memory, rows: range, network: Network, random: np.random.Generator) -> Memory:
+    """Draw each gap in the rows again, given the rest of its case."""
+    values = memory.values.copy()
+    current, missing = values[rows.start :], memory.missing[rows.start :]
+    sizes = np.array(network.sizes)
+    for _ in range(SWEEPS):
+        for node in np.flatnonzero(missing.any(axis=0) & (sizes > 0)).tolist():
+            _redraw_states(current, missing[:, node], node, network, random)
+    if missing[:, sizes == 0].any():
+        _redraw_readings(current, missing, Regressions(current, sizes), random)
+    return memory._replace(values=values)
+
+
+def _redraw_states(
+    values: Floats, gaps: Flags, index: int, network: Network, random: np.random.Generator
+) -> None:
+    """A Gibbs step on the node's Markov blanket."""
+    node, rows = network.nodes[index], np.flatnonzero(gaps)
+    assert isinstance(node, DiscreteNode)
+    blanket = [node, *(child for child in network.nodes if node.name in child.parents)]
+    names = {name for member in blanket for name in (member.name, *member.parents)}
+    columns = {name: values[rows, network.index(name)] for name in names}
+    odds = random.gumbel(size=(len(node.states), len(rows)))
+    for state, log_odds in enumerate(odds):
+        columns[node.name][:] = state
+        log_odds += sum(log_density(member, columns) for member in blanket)
+    values[rows, index] = odds.argmax(axis=0)
+
+
+def _redraw_readings(
+    values: Floats, missing: Flags, data: Regressions, random: np.random.Generator
+) -> None:
+    """Regress on every other node, not on the network, so that gaps favour no structure."""
+    design, gram = data.design, data.gram(range(len(values))).copy()
+    counts = (~missing).sum(axis=0)
+    nodes = np.flatnonzero((data.sizes == 0) & (counts > 1) & (counts < len(values))).tolist()
+    for node in nodes * SWEEPS:
+        (target,), gaps = data.columns(node), np.flatnonzero(missing[:, node])
+        block = design[:, gaps]
+        seen = gram - block @ block.T
+        others = np.arange(len(gram)) != target
+        # With fewer cases than columns, the ridge leaves little but the mean.
+        spare = counts[node] - len(gram)
+        ridge = np.full(len(gram), PRECISION**2 * len(values) if spare > 2 else 1e3 * len(values))
+        ridge[0] = 0
+        inner = (seen + np.diag(ridge))[np.ix_(others, others)]
+        weights = np.linalg.solve(inner, seen[others, target])
+        squares = max(seen[target, target] - weights @ seen[others, target], 0)
+        sigma = np.sqrt(squares / (spare if spare > 2 else counts[node] - 1))
+        design[target, gaps] = weights @ block[others] + sigma * random.standard_normal(len(gaps))
+        gram[target] = gram[:, target] = design @ design[target]
+        values[gaps, node] = data.centre[node] + data.scale[node] * design[target, gaps]

@@ -1,0 +1,157 @@
+"""Online learning of a network's edges and parameters."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from benchwatch_bn.arrays import Floats, Ints
+from benchwatch_bn.errors import InputError
+from benchwatch_bn.inference.cases import as_cases, check_values
+from benchwatch_bn.learning.adapting import adapted
+from benchwatch_bn.learning.evidence import Evidence
+from benchwatch_bn.learning.maturity import FULL_ROUND
+from benchwatch_bn.learning.memory import Memory
+from benchwatch_bn.learning.moves import Edit
+from benchwatch_bn.learning.prior import Prior
+from benchwatch_bn.learning.rounds import Round, State
+from benchwatch_bn.learning.saving import Saved, from_arrays, to_arrays
+from benchwatch_bn.learning.settings import MAX_BETA, MEMORY, Constraints, Settings
+from benchwatch_bn.learning.structure import Edge
+from benchwatch_bn.network import Network
+
+MIN_ROUND = 10  # cases
+ROUND_SHARE = 0.05  # of the cases held: early rounds are small
+MAX_ROUNDS = 5  # into which a large batch is cut
+
+
+class OnlineLearner:
+    """Learns edges by add, delete and reverse under β-maturity; docs/method.md has the method.
+
+    `memory` bounds the cases kept, and is shared fairly among the states of `faults`. A fault
+    gets no new parents, and keeps its edges until cases show it. `operating_points` depend only
+    on each other.
+
+    >>> learner = OnlineLearner(Network.empty({"speed": None, "pressure": None}))
+    >>> noise = np.random.default_rng(0).normal(size=(500, 2))
+    >>> [edit.rule for edit in learner.learn_many(noise.cumsum(axis=1))]
+    ['add']
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        *,
+        max_beta: float | None = None,
+        memory: int | None = None,
+        seed: int = 0,
+        required: Iterable[Edge] = (),
+        forbidden: Iterable[Edge] = (),
+        faults: Iterable[str] = (),
+        operating_points: Iterable[str] = (),
+    ) -> None:
+        if not network.nodes:
+            raise InputError("the network has no nodes to learn")
+        self._settings = Settings(
+            MAX_BETA if max_beta is None else max_beta,
+            MEMORY if memory is None else memory,
+            seed,
+            tuple(required),
+            tuple(forbidden),
+            tuple(faults),
+            tuple(operating_points),
+        )
+        self._constraints = Constraints(network, self._settings)
+        self.cases = 0  # given so far
+        self._begin(network)
+
+    @property
+    def beta(self) -> float:
+        """The maturity: 0 at first and after a change, rising towards `max_beta`."""
+        return self._state.beta(self._settings.max_beta)
+
+    @property
+    def network(self) -> Network:
+        """The current edges, with parameters fitted to every valid case in memory."""
+        if self._network is None:
+            state = self._state
+            if self._waiting:
+                evidence = self._round().evidence()
+            else:
+                evidence = self._evidence or Evidence(state.memory, state.prior, state.challenger)
+            self._network, self._evidence = evidence.network(state.structure), None
+        return self._network
+
+    def learn_many(self, cases: ArrayLike, runs: ArrayLike | None = None) -> list[Edit]:
+        """Learn from cases[n, node] in time order. Equal `runs[n]` mark one unbroken recording."""
+        network = self._state.prior.network
+        values = as_cases(network, cases).copy()
+        check_values(network, values, range(len(network.nodes)))
+        ids = np.zeros(len(values), int) if runs is None else np.array(runs)
+        if ids.shape != (len(values),) or (ids.size and ids.dtype.kind not in "iu"):
+            raise InputError(f"runs must be {len(values)} whole numbers, one for each case")
+        # A mature network needs a few rounds to be won over; a new one takes all at once.
+        parts = int(np.clip(len(values) // FULL_ROUND, 1, MAX_ROUNDS if self.beta else 1))
+        batches = zip(np.array_split(values, parts), np.array_split(ids, parts), strict=True)
+        return [edit for batch in batches for edit in self._learn(*batch)]
+
+    def restart(self) -> None:
+        """Drop every case and all maturity. The network stays, as the new starting point."""
+        self._begin(self.network)
+
+    def adapt(self, network: Network, **settings: Any) -> "OnlineLearner":
+        """A learner of other nodes, states or settings that keeps what this one knows.
+
+        It takes the constructor's arguments. Nodes and states are matched by name.
+        """
+        learner = OnlineLearner(network, **settings)
+        state = replace(self._state, memory=self._state.memory.joined(*self._waiting))
+        learner._state = adapted(
+            state, self._settings, network, learner._settings, learner._constraints
+        )
+        learner.cases = self.cases
+        return learner
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """The whole state, for `benchwatch_bn.arrays.pack`."""
+        return to_arrays(Saved(self._settings, self._state, self._waiting, self.cases))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        """A learner that goes on exactly as the saved one would have."""
+        saved = from_arrays(arrays)
+        learner = cls(saved.state.prior.network, **vars(saved.settings))
+        learner._state, learner._waiting, learner.cases = saved.state, saved.waiting, saved.cases
+        return learner
+
+    def _begin(self, network: Network) -> None:
+        size, structure = len(network.nodes), self._constraints.admit(network.edges)
+        memory = Memory.of(np.zeros((0, size)), np.zeros(0, int), 0)
+        prior = Prior(network, self.cases, np.full(size, self.cases))
+        self._state = State(memory, prior, structure, structure, explored=self.cases)
+        self._waiting: list[Memory] = []
+        self._evidence: Evidence | None = None
+        self._network: Network | None = None
+
+    def _learn(self, values: Floats, runs: Ints) -> list[Edit]:
+        if not len(values):
+            return []
+        latest = self._waiting[-1] if self._waiting else self._state.memory
+        faults = self._constraints.faults
+        labels = np.vstack([latest.values[-1:, faults], values[:, faults]])
+        self._waiting.append(Memory.of(values, runs.astype(np.int64), self.cases))
+        self.cases += len(values)
+        self._network = self._evidence = None
+        held, waiting = len(self._state.memory.ids), self.cases - self._waiting[0].ids[0]
+        enough = waiting >= min(max(ROUND_SHARE * held, MIN_ROUND), FULL_ROUND)
+        if not (enough or (held and (abs(labels - labels[0]) > 0).any())):
+            return []
+        current = self._round()
+        self._evidence, edits = current.learn()
+        self._state, self._waiting = current.state, []
+        return edits
+
+    def _round(self) -> Round:
+        return Round(self._state, self._waiting, self._settings, self._constraints)

@@ -1,0 +1,136 @@
+"""One round of learning: a pure step from one state to the next."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from benchwatch_bn.learning.change import find_change
+from benchwatch_bn.learning.evidence import Evidence
+from benchwatch_bn.learning.filling import redrawn, seeded
+from benchwatch_bn.learning.maturity import Contest, Credits
+from benchwatch_bn.learning.memory import Memory
+from benchwatch_bn.learning.moves import Edit
+from benchwatch_bn.learning.prior import Prior
+from benchwatch_bn.learning.scores import Scores
+from benchwatch_bn.learning.search import Search
+from benchwatch_bn.learning.settings import Constraints, Settings
+from benchwatch_bn.learning.structure import Structure
+
+HALF_MATURE = 5000  # n₀, in independent cases
+EXPLORE_GROWTH = 0.4  # compound moves are tried each time the cases grow by this share
+MAX_SWEEPS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    memory: Memory
+    prior: Prior
+    structure: Structure
+    challenger: Structure
+    credits: Credits = field(default_factory=dict)
+    experience: float = 0.0  # independent cases since the last change
+    explored: int = 0  # how many cases had come when compound moves were last tried
+    rounds: int = 0
+
+    def beta(self, max_beta: float) -> float:
+        return max_beta * self.experience / (self.experience + HALF_MATURE)
+
+
+class Round:
+    def __init__(
+        self, state: State, new: list[Memory], settings: Settings, constraints: Constraints
+    ) -> None:
+        self._settings, self._constraints = settings, constraints
+        memory = state.memory.joined(*new).bounded(settings.memory, constraints.faults)
+        self._first_id, self._received = int(new[0].ids[0]), int(memory.ids[-1]) + 1
+        self._random = np.random.default_rng([settings.seed, self._received])
+        self.state = replace(state, memory=seeded(memory, state.prior.network, self._random))
+        self._unseen = memory.rows_from(self._first_id)
+
+    def evidence(self, first: bool = True) -> Evidence:
+        """The cases, with their gaps drawn afresh."""
+        state = self.state
+        evidence = Evidence(state.memory, state.prior, state.challenger)
+        if not state.memory.missing[evidence.rows.start :].any():
+            return evidence
+        # The gaps in new cases hold noise as yet, so fit without them where there are enough others.
+        stop = self._unseen.start if first and not self._mostly_new else None
+        network = evidence.network(state.challenger, stop)
+        memory = redrawn(state.memory, evidence.rows, network, self._random)
+        self.state = replace(state, memory=memory)
+        return Evidence(memory, state.prior, state.challenger)
+
+    def learn(self) -> tuple[Evidence, list[Edit]]:
+        proposed = self.state.challenger
+        scores = self._search(self.evidence(), sweeps=0)
+        state, unseen = self.state, len(self._unseen)
+        change = find_change(
+            scores.evidence, state.challenger, self._constraints, unseen, state.rounds
+        )
+        if change is not None:
+            self._start_again(scores.evidence, change)
+            scores, proposed = (
+                self._search(self.evidence(first=False), sweeps=0),
+                self.state.structure,
+            )
+        scores = self._explore(scores)
+        state, evidence = self.state, scores.evidence
+        contest = Contest(
+            scores, state.structure, state.beta(self._settings.max_beta), self._random
+        )
+        credits = contest.credited(state.credits, proposed, self._unseen)
+        contest.adopt(state.challenger, credits, self._constraints)
+        sensors = np.delete(evidence.shares, self._constraints.faults)
+        new = self._received - max(self._first_id, state.prior.epoch)
+        experience = state.experience + new * float(sensors.mean() if len(sensors) else 1)
+        self.state = replace(
+            state,
+            structure=contest.structure,
+            credits=credits,
+            experience=experience,
+            rounds=state.rounds + 1,
+        )
+        return evidence, contest.edits
+
+    @property
+    def _mostly_new(self) -> bool:
+        return 2 * len(self._unseen) > len(self.state.memory.rows_from(self.state.prior.epoch))
+
+    def _explore(self, scores: Scores) -> Scores:
+        state = self.state
+        due = min(EXPLORE_GROWTH * (state.explored - state.prior.epoch), self._settings.memory)
+        if self._received - state.explored < due:
+            return scores
+        self.state = replace(state, explored=self._received)
+        if not self._mostly_new:
+            return self._search(scores.evidence, 2, scores)
+        # Residuals and gaps depend on the structure, and that has only just been found.
+        for _ in range(3 if state.memory.missing.any() else 0):
+            self._search(self.evidence(first=False), sweeps=1)
+        return self._search(self.evidence(first=False), MAX_SWEEPS)
+
+    def _search(self, evidence: Evidence, sweeps: int, scores: Scores | None = None) -> Scores:
+        """Move the challenger on."""
+        state, constraints = self.state, self._constraints
+        scores = scores or Scores(evidence, constraints, state.structure)
+        start = state.challenger if scores.respects(state.challenger) else state.structure
+        search = Search(start, scores.neighbours)
+        search.climb()
+        idle = 0
+        for _ in range(sweeps):
+            gained = search.explore(self._random.permutation(len(start)).tolist(), self._random)
+            if (idle := 0 if gained else idle + 1) >= sweeps / 3:
+                break
+        if not constraints.affordable(search.structure, start):
+            search = Search(start, scores.neighbours)
+            search.climb(lambda structure: constraints.affordable(structure, start))
+        self.state = replace(state, challenger=search.structure)
+        return scores
+
+    def _start_again(self, evidence: Evidence, change: int) -> None:
+        """What is known becomes the prior, and maturity falls to nothing."""
+        state, memory = self.state, self.state.memory
+        network = evidence.network(state.structure, memory.rows_from(change).start)
+        first_rows = [evidence.valid_rows(*family).start for family in enumerate(state.structure)]
+        prior = Prior(network, change, memory.ids[first_rows])
+        self.state = State(memory, prior, state.structure, state.structure, explored=change)

@@ -30,6 +30,8 @@ COMMANDS = {
     "disable": "alarms.disable",
     "enable": "alarms.enable",
     "journal": "alarms.journal",
+    "dashboard": "deploy.dashboard",
+    "deploy": "deploy.deploy",
     "model show": "model.show",
     "model history": "model.history",
     "model rollback": "model.rollback",

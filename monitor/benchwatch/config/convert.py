@@ -46,7 +46,9 @@ def _reword(complaint: str, data: object, kind: Any) -> str:
     if complaint.startswith("Invalid enum value"):
         choices = [c for o in _alternatives(kind) for c in get_args(o) if isinstance(c, str)]
         return f"cannot be {str(data)[:80]!r}; {suggestion(str(data)[:80], choices)}"
-    complaint = re.sub(r"^Object missing required field `(.*)`", r"the key \1 is missing", complaint)
+    complaint = re.sub(
+        r"^Object missing required field `(.*)`", r"the key \1 is missing", complaint
+    )
     return complaint.replace("Expected", "expected").replace(" - at `$", " at `").replace("`", "")
 
 

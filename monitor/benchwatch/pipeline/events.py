@@ -44,6 +44,7 @@ class AlarmStatus(msgspec.Struct, frozen=True, kw_only=True):
     severity: str = "high"
     time: float | None = None  # of the latest transition
     raised: float | None = None
+    onset: float | None = None  # when the on-delay began
     probability: float | None = None
     fault_state: str | None = None
     message: str = ""
@@ -89,6 +90,13 @@ class TimelineEnded(msgspec.Struct, frozen=True, kw_only=True):
     reason: str = ""
 
 
+class Commissioned(msgspec.Struct, frozen=True, kw_only=True):
+    """How far commissioning has come, so that a restart does not lose it."""
+
+    start: float | None = None
+    seconds: float = 0.0
+
+
 @dataclass(frozen=True, slots=True)
 class Steps:
     """A block of finished steps: one when live, thousands in a replay."""
@@ -111,4 +119,6 @@ class Steps:
     version: int | None
 
 
-Event = Steps | Status | AlarmChanged | LabelChanged | Reply | Rejected | TimelineEnded
+Event = (
+    Steps | Status | AlarmChanged | LabelChanged | Reply | Rejected | TimelineEnded | Commissioned
+)

@@ -1,0 +1,53 @@
+"""Stored labels, in the order that they were given."""
+
+import math
+
+import msgspec
+
+from benchwatch_adapters.store.database import Database
+from benchwatch_adapters.store.history import History
+from benchwatch_adapters.store.records import Label
+
+_DECODER = msgspec.json.Decoder(Label)
+
+
+class Labels:
+    def __init__(self, database: Database, history: History) -> None:
+        self._db, self._history = database, history
+
+    @property
+    def revision(self) -> int:
+        """Rises with every change, so that a reader can tell cheaply that there is none."""
+        return int(self._db.setting("label_revision") or 0)
+
+    def all(self) -> list[Label]:
+        rows = self._db.all("SELECT body FROM labels WHERE NOT retracted ORDER BY number")
+        return [_DECODER.decode(body) for (body,) in rows]
+
+    def timelines(self) -> set[int]:
+        """Those that ever had a label."""
+        return {timeline for (timeline,) in self._db.all("SELECT DISTINCT timeline FROM labels")}
+
+    def save(self, label: Label) -> Label:
+        """Add or update a label. It stays on the timeline that it was first put on."""
+        with self._db.transaction():
+            known = self._db.one("SELECT timeline FROM labels WHERE id = ?", label.id)
+            timeline = known or label.timeline or self._timeline_of(label)
+            label = msgspec.structs.replace(label, timeline=timeline)
+            self._db.all(
+                "INSERT INTO labels (id, timeline, retracted, body) VALUES (?1, ?2, ?3, ?4) "
+                "ON CONFLICT (id) DO UPDATE SET retracted = ?3, body = ?4",
+                *(label.id, timeline, label.retracted, msgspec.json.encode(label)),
+            )
+            self._db.set("label_revision", self.revision + 1)
+        return label
+
+    def _timeline_of(self, label: Label) -> int:
+        """The live one, unless the range is over and only another timeline has cases in it."""
+        live = self._history.live
+        if label.end is not None:
+            stop = math.nextafter(label.end, math.inf)
+            for timeline in [live, *reversed(self._history.timelines())]:
+                if self._history.count(timeline, label.start, stop):
+                    return timeline
+        return live

@@ -1,0 +1,106 @@
+"""The commands that look at alarms and act on them."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from benchwatch.cli.console import By, ConfigPath, Reason, console, print_table
+
+AlarmId = Annotated[str, typer.Argument(metavar="ALARM", help="Such as limit.oil_pressure.")]
+
+
+def alarms(config_path: ConfigPath) -> None:
+    """List the alarms that are not normal."""
+    from benchwatch.cli.stores import local_time, opened
+    from benchwatch.state.restoring import saved_alarms
+
+    with opened(config_path) as (_, store):
+        rows = [
+            (alarm.id, alarm.state, alarm.severity, local_time(alarm.time), alarm.message)
+            for alarm in saved_alarms(store).values()
+            if alarm.state not in ("normal", "suppressed")
+        ]
+        if rows:
+            print_table(("alarm", "state", "severity", "since", "message"), rows)
+        else:
+            console.print(
+                "No alarm is stored. Only the `status` topic tells if the bench is watched."
+            )
+
+
+def ack(config_path: ConfigPath, alarm: AlarmId, by: By = None, reason: Reason = "") -> None:
+    """Acknowledge an alarm. This teaches the model nothing."""
+    _act(config_path, "ack", by, alarm=alarm, reason=reason)
+
+
+def shelve(
+    config_path: ConfigPath,
+    alarm: AlarmId,
+    duration: Annotated[str, typer.Option("--for", help="At most 7d.")] = "1h",
+    by: By = None,
+    reason: Reason = "",
+) -> None:
+    """Quieten an alarm for a time."""
+    _act(config_path, "shelve", by, alarm=alarm, duration=duration, reason=reason)
+
+
+def unshelve(config_path: ConfigPath, alarm: AlarmId, by: By = None, reason: Reason = "") -> None:
+    """Bring a shelved alarm back early."""
+    _act(config_path, "unshelve", by, alarm=alarm, reason=reason)
+
+
+def disable(config_path: ConfigPath, alarm: AlarmId, by: By = None, reason: Reason = "") -> None:
+    """Take an alarm out of service."""
+    _act(config_path, "disable", by, alarm=alarm, reason=reason)
+
+
+def enable(config_path: ConfigPath, alarm: AlarmId, by: By = None, reason: Reason = "") -> None:
+    """Return an alarm to service."""
+    _act(config_path, "enable", by, alarm=alarm, reason=reason)
+
+
+def journal(
+    config_path: ConfigPath,
+    last: Annotated[int, typer.Option(min=1, max=10**9, help="How many entries.")] = 50,
+    as_json: Annotated[bool, typer.Option("--json", help="JSON Lines, as published.")] = False,
+) -> None:
+    """Show who did what to alarms, labels and the model, when and why."""
+    import msgspec
+
+    from benchwatch.cli.stores import local_time, opened
+
+    with opened(config_path) as (_, store):
+        payloads = [entry.payload for entry in store.journal.latest(last)]
+    if as_json:
+        typer.echo(b"\n".join(payloads))
+        return
+    rows = [
+        (
+            local_time(e["time"]),
+            _subject(e),
+            e.get("cause", ""),
+            e.get("by", ""),
+            e.get("reason", ""),
+        )
+        for e in map(msgspec.json.decode, payloads)
+    ]
+    print_table(("time", "what", "cause", "by", "reason"), rows)
+
+
+def _subject(entry: dict[str, Any]) -> str:
+    match entry["type"]:
+        case "alarm":
+            return f"alarm {entry['alarm']}: {entry['previous']} → {entry['state']}"
+        case "label":
+            return f"label {entry['label']['id']}"
+        case "model":
+            return f"model version {entry['version']}"
+    return str(entry["type"])
+
+
+def _act(config_path: Path, verb: str, by: str | None, **fields: str) -> None:
+    from benchwatch.cli.stores import opened, send
+
+    with opened(config_path, writes=True) as (config, store):
+        send(config, store, verb, by, **fields)

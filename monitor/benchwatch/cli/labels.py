@@ -1,0 +1,168 @@
+"""The commands that give, end and take back labels."""
+
+from __future__ import annotations
+
+import math
+import time
+from datetime import datetime
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from benchwatch.cli.console import By, ConfigPath, Reason, console, errors, print_table
+from benchwatch_bn.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from benchwatch.config import Config
+    from benchwatch_adapters.store import Store
+    from benchwatch_adapters.store.records import Label
+
+_TIME = "Unix time, or ISO 8601 (local time if it has no offset)."
+LabelId = Annotated[str, typer.Argument(metavar="LABEL", help="An id from `benchwatch labels`.")]
+
+
+def label(
+    config_path: ConfigPath,
+    truths: Annotated[list[str], typer.Argument(metavar="healthy | FAULT[=STATE]...")],
+    start: Annotated[str | None, typer.Option("--from", help=f"{_TIME} [default: now]")] = None,
+    end: Annotated[
+        str | None, typer.Option("--to", help="As --from, or now. [default: open]")
+    ] = None,
+    last: Annotated[str | None, typer.Option(help="The past 10m, say, up to now.")] = None,
+    new: Annotated[bool, typer.Option("--new", help="A name like a known one is no slip.")] = False,
+    by: By = None,
+    reason: Reason = "",
+) -> None:
+    """Say what was true in a range of time, so that the model learns from it."""
+    from benchwatch.cli.stores import learn_now, opened, send
+    from benchwatch.config import Duration
+    from benchwatch.pipeline.labels.book import fault_states
+
+    if last and (start or end):
+        raise InputError("give either --last, or --from and --to")
+    with opened(config_path, writes=True, create=True) as (config, store):
+        known = fault_states(config, store.labels.all())
+        faults = dict(_truth(text, known, new) for text in truths if text.lower() != "healthy")
+        since, until = _moment(start, config, store), _moment(end, config, store)
+        if last:
+            until = _present(config, store)
+            since = until - Duration.parse(last)
+        name = send(
+            config, store, "label", by, faults=faults, start=since, end=until, reason=reason
+        )
+        given = [label for label in store.labels.all() if label.id == name]
+        _print_labels(store, given)
+        if until is not None and not any(_cases(store, label) for label in given):
+            errors.print("warning: the history has no case in that range yet")
+        learn_now(config, store)
+
+
+def labels(config_path: ConfigPath) -> None:
+    """List the labels that stand."""
+    from benchwatch.cli.stores import opened
+
+    with opened(config_path) as (_, store):
+        _print_labels(store, store.labels.all())
+
+
+def close(
+    config_path: ConfigPath,
+    name: LabelId,
+    end: Annotated[str | None, typer.Option("--at", help=f"{_TIME} [default: now]")] = None,
+    by: By = None,
+    reason: Reason = "",
+) -> None:
+    """End an open label."""
+    from benchwatch.cli.stores import learn_now, opened, send
+
+    with opened(config_path, writes=True) as (config, store):
+        send(config, store, "close", by, label=name, end=_moment(end, config, store), reason=reason)
+        learn_now(config, store)
+
+
+def retract(
+    config_path: ConfigPath,
+    names: Annotated[list[str], typer.Argument(metavar="LABEL...")],
+    by: By = None,
+    reason: Reason = "",
+) -> None:
+    """Take labels back, and unlearn what they taught."""
+    from benchwatch.cli.stores import learn_now, opened, send
+
+    with opened(config_path, writes=True) as (config, store):
+        try:
+            for name in names:
+                send(config, store, "retract", by, label=name, reason=reason)
+        finally:
+            learn_now(config, store)
+
+
+def confirm(config_path: ConfigPath, by: By = None, reason: Reason = "") -> None:
+    """Confirm that the commissioning period was healthy."""
+    from benchwatch.cli.stores import opened, send
+
+    with opened(config_path, writes=True) as (config, store):
+        send(config, store, "confirm", by, reason=reason)
+
+
+def _truth(text: str, known: dict[str, tuple[str, ...]], is_new: bool) -> tuple[str, str]:
+    fault, _, state = text.partition("=")
+    if fault not in known and not is_new:
+        for owner in (name for name, states in known.items() if fault in states):
+            raise InputError(f"{fault} is a state; did you mean {owner}={fault}? If not, add --new")
+        if get_close_matches(fault, known, cutoff=0.8):
+            raise InputError(f"no fault {fault!r}; {suggestion(fault, known)} If not, add --new")
+    choices = known.get(fault, ("healthy", "present"))[1:]
+    if not state and len(choices) > 1:
+        raise InputError(f"give {fault}=STATE, with one of {', '.join(choices)}")
+    return fault, state or choices[0]
+
+
+def _present(config: Config, store: Store) -> float:
+    if config.clock == "arrival":
+        return time.time()
+    latest = store.history.timelines()[store.history.live].last
+    if math.isinf(latest):
+        raise InputError("under the data clock there is no `now` until the bench has sent data")
+    return latest
+
+
+def _moment(text: str | None, config: Config, store: Store) -> float | None:
+    from benchwatch_adapters.timestamps import parse_time
+
+    if text is None or text == "now":
+        return None if text is None else _present(config, store)
+    if "-" in text:
+        try:
+            return datetime.fromisoformat(text).timestamp()
+        except ValueError:
+            pass
+    return parse_time(text)
+
+
+def _cases(store: Store, label: Label) -> int:
+    stop = math.inf if label.end is None else math.nextafter(label.end, math.inf)
+    return store.history.count(label.timeline, label.start, stop)
+
+
+def _print_labels(store: Store, labels: list[Label]) -> None:
+    from benchwatch.cli.stores import local_time
+
+    if not labels:
+        console.print("There are no labels.")
+        return
+    rows = [
+        (
+            label.id,
+            local_time(label.start),
+            local_time(label.end) or "open",
+            f"{_cases(store, label):,}",
+            " ".join(map("=".join, label.faults.items()))
+            or "healthy" + " (assumed)" * label.assumed,
+            label.by,
+            label.note,
+        )
+        for label in labels
+    ]
+    print_table(("id", "from", "to", "cases", "truth", "by", "note"), rows)

@@ -1,0 +1,159 @@
+"""`benchwatch model ...`"""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from benchwatch.cli.console import By, ConfigPath, Reason, console, print_table
+from benchwatch_bn.errors import InputError
+
+if TYPE_CHECKING:
+    from benchwatch_adapters.store import Store
+    from benchwatch_adapters.store.records import Version
+
+Number = Annotated[int | None, typer.Option("--version", min=1, help="[default: the active one]")]
+_DONE = {"add": "added", "delete": "deleted", "reverse": "reversed"}
+
+
+def show(
+    config_path: ConfigPath,
+    number: Number = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
+) -> None:
+    """Show the network that diagnoses."""
+    import msgspec
+
+    from benchwatch.cli.stores import opened
+
+    with opened(config_path) as (_, store):
+        version = _version(store, number)
+        if as_json:
+            typer.echo(msgspec.json.encode(version))
+            return
+        console.print(_heading(store, version))
+    expert = set(version.expert_edges)
+    rows = [
+        (f"{parent} → {child}", "expert" if (parent, child) in expert else "learned")
+        for parent, child in version.edges
+    ]
+    console.print(f"Faults: {', '.join(version.faults) or 'none'}")
+    print_table(("edge", "origin"), rows)
+
+
+def history(
+    config_path: ConfigPath,
+    last: Annotated[int, typer.Option(min=1, help="How many versions.")] = 20,
+) -> None:
+    """Show the versions, and why each edge changed."""
+    from benchwatch.cli.stores import opened
+
+    with opened(config_path) as (_, store):
+        _version(store, None)
+        for version in store.models.versions()[-last:]:
+            console.print(_heading(store, version))
+            for e in version.edits:
+                figures = f"gain {e.gain:.3g}, distance {e.distance:.3g}, β {e.beta:.2f}"
+                typer.echo(
+                    f"  {_DONE[e.rule]} {e.parent} → {e.child}, because {e.reason} ({figures})"
+                )
+
+
+def rollback(
+    config_path: ConfigPath,
+    number: Annotated[
+        int | None, typer.Argument(metavar="[VERSION]", min=1, help="[default: the one before]")
+    ] = None,
+    by: By = None,
+    reason: Reason = "",
+) -> None:
+    """Go back to an earlier version, and hold it until `model release`."""
+    from benchwatch.cli.stores import opened, who
+    from benchwatch.training.versions import hold_version
+
+    with opened(config_path, writes=True) as (_, store):
+        active = _version(store, None).number
+        earlier = [v.number for v in store.models.versions() if v.number < active and v.nodes]
+        if number is None and not earlier:
+            raise InputError(f"there is no model from before version {active}")
+        version = store.models.version(number or earlier[-1])
+        if not version.nodes:
+            raise InputError(
+                f"version {version.number} knows nothing of health, so cannot diagnose"
+            )
+        hold_version(store, version.number, who(by), reason, time.time())
+        console.print(_heading(store, version))
+
+
+def release(config_path: ConfigPath, by: By = None, reason: Reason = "") -> None:
+    """Stop holding a version, and follow what is learned again."""
+    from benchwatch.cli.stores import opened, who
+    from benchwatch.training.versions import hold_version
+
+    with opened(config_path, writes=True) as (_, store):
+        if store.models.held():
+            hold_version(store, None, who(by), reason, time.time())
+        console.print(_heading(store, _version(store, None)))
+
+
+def rebaseline(config_path: ConfigPath, by: By = None, reason: Reason = "") -> None:
+    """After an engine swap: learn health afresh, and keep what is known of the faults."""
+    from benchwatch.cli.stores import learn_now, opened, send
+
+    with opened(config_path, writes=True) as (config, store):
+        send(config, store, "rebaseline", by, reason=reason)
+        learn_now(config, store)
+
+
+def export(
+    config_path: ConfigPath,
+    file: Annotated[Path, typer.Argument(help="Ending in .json, .dot, .bif or .xml.")],
+    number: Number = None,
+) -> None:
+    """Write the network to a file."""
+    from benchwatch.cli.stores import opened
+    from benchwatch.state import load_model
+    from benchwatch_adapters import write_network
+
+    with opened(config_path) as (config, store):
+        version = _version(store, number)
+        diagnosis = load_model(config, store, version.number).diagnosis
+    if diagnosis is None:
+        raise InputError(f"version {version.number} has no network, as health was not known yet")
+    write_network(diagnosis.network, file)
+    console.print(f"Wrote the network of version {version.number} to {file}")
+
+
+def import_(
+    config_path: ConfigPath,
+    file: Annotated[Path, typer.Argument(help="BIF, XMLBIF, GeNIe XDSL, Hugin NET or JSON.")],
+) -> None:
+    """Start from an expert's discrete network."""
+    from benchwatch.cli.stores import learn_now, opened
+    from benchwatch.config.checks import naming
+    from benchwatch.training.imported import import_network
+    from benchwatch_adapters import read_network
+
+    network = read_network(file)
+    with opened(config_path, writes=True, create=True) as (config, store):
+        with naming(str(file)):
+            import_network(config, store, network)
+        learn_now(config, store)
+        console.print(_heading(store, _version(store, store.models.latest())))
+
+
+def _version(store: Store, number: int | None) -> Version:
+    if not (number := number or store.models.active()):
+        raise InputError(f"the store {store.path} has no model yet; `train` or `run` makes one")
+    return store.models.version(number)
+
+
+def _heading(store: Store, version: Version) -> str:
+    from benchwatch.cli.stores import local_time
+
+    held = " (held)" if version.number == store.models.held() else ""
+    size = f"{version.cases:,} cases, {len(version.edges)} edges, β = {version.beta:.2f}"
+    return f"Version {version.number}{held}, {local_time(version.time)}, {version.cause}: {size}"

@@ -1,0 +1,97 @@
+"""The CLI's way to a bench's store, and through it to the daemon."""
+
+import getpass
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from benchwatch.cli.console import console, errors, progress
+from benchwatch.config import Config, load_config
+from benchwatch_adapters.store import LockedError, Store, StoreError
+from benchwatch_bn.errors import InputError
+
+REPLY_SECONDS = 30.0
+
+
+class _Reply(msgspec.Struct):
+    ok: bool
+    message: str
+
+
+@contextmanager
+def opened(
+    config_path: Path, writes: bool = False, create: bool = False
+) -> Iterator[tuple[Config, Store]]:
+    """A config and its store. A command that writes names the store, in case it is the wrong one."""
+    config = load_config(config_path)
+    with Store(Path(config.state_dir), create) as store:
+        if writes:
+            console.print(f"Store: {store.path}")
+        yield config, store
+
+
+def who(by: str | None) -> str:
+    return by or getpass.getuser()
+
+
+def local_time(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
+
+
+def send(config: Config, store: Store, verb: str, by: str | None, **fields: object) -> str:
+    """Have the daemon carry out a command, or stand in if none runs. Returns the command's id."""
+    name = uuid.uuid4().hex[:12]
+    payload = msgspec.json.encode({"id": name, "time": time.time(), "by": who(by)} | fields)
+    try:
+        with store.daemon_lock(config.bench, wait=0):
+            answer = _carry_out(config, store, verb, payload)
+    except LockedError:
+        answer = _ask_daemon(config, store, verb, payload)
+    reply = msgspec.json.decode(answer, type=_Reply)
+    if not reply.ok:
+        raise InputError(reply.message)
+    console.print(reply.message)
+    return name
+
+
+def _carry_out(config: Config, store: Store, verb: str, payload: bytes) -> bytes:
+    from benchwatch.state import Recorder, restore_pipeline
+
+    now = time.time()
+    events = restore_pipeline(config, store, now).command(verb, payload, now)
+    Recorder(config, store).record(events, now)
+    return msgspec.json.encode(events[-1])
+
+
+def _ask_daemon(config: Config, store: Store, verb: str, payload: bytes) -> bytes:
+    ticket, deadline = store.inbox.submit(verb, payload), time.monotonic() + REPLY_SECONDS
+    try:
+        while time.monotonic() < deadline:
+            if reply := store.inbox.reply(ticket):
+                return reply
+            try:  # the lock may have been another command's, or the daemon may have stopped
+                with store.daemon_lock(config.bench, wait=0.05):
+                    return _carry_out(config, store, verb, payload)
+            except LockedError:
+                continue
+    finally:
+        store.inbox.withdraw(ticket)
+    raise StoreError(f"the daemon on {store.path} did not answer in {REPLY_SECONDS:.0f} s")
+
+
+def learn_now(config: Config, store: Store) -> None:
+    """Bring the model in step with the labels, so that `replay` and `model show` are current."""
+    from benchwatch.training import Trainer
+
+    try:
+        with store.learning_lock(REPLY_SECONDS), progress("Learning") as report:
+            Trainer(config, store).learn(time.time(), report)
+    except LockedError:
+        errors.print("Another process is learning; the model will follow.")

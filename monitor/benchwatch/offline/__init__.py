@@ -1,0 +1,1 @@
+"""Logs through the pipeline: training on them and replaying them."""

@@ -1,0 +1,77 @@
+"""Diagnose logs with the stored model, changing nothing that is stored."""
+
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from benchwatch.config import Config, duration_text
+from benchwatch.offline.playing import BLOCK_STEPS, LogPlayer
+from benchwatch.pipeline import Model, Saved
+from benchwatch.pipeline.events import Commissioned, Event, LabelChanged
+from benchwatch.state import Recorder, load_model
+from benchwatch.training import Trainer
+from benchwatch.training.expert import bench_spec, fingerprint
+from benchwatch_adapters.store import Store
+from benchwatch_adapters.store.records import Version
+from benchwatch_adapters.store.store import FILE_NAME
+
+COMMISSIONING_STEPS = 8  # at once, so that diagnosis starts soon after commissioning ends
+
+
+class Replay:
+    def __init__(self, config: Config, version: int | None = None) -> None:
+        self._config = config
+        self.model = Model()
+        self.version: Version | None = None
+        if version or Path(config.state_dir, FILE_NAME).exists():
+            with Store(Path(config.state_dir), create=False) as store:
+                self._load(store, version)
+        if self.model.diagnosis is None:
+            period = duration_text(config.commissioning)
+            message = f"no model is stored in {config.state_dir}, so the first {period} of running"
+            warnings.warn(f"{message} are taken as healthy; `train` makes a model", stacklevel=1)
+
+    def player(self, log: Path, label_file: Path | None) -> LogPlayer:
+        return LogPlayer(
+            self._config, Saved(self.model, commissioned=Commissioned()), log, label_file
+        )
+
+    def play(self, player: LogPlayer, progress: Callable[[float], None]) -> Iterator[Event]:
+        events = player.play(progress)
+        if self.model.diagnosis is None:
+            yield from self._commission(player, events)
+        yield from events
+
+    def _load(self, store: Store, number: int | None) -> None:
+        if number := number or store.models.active():
+            self.version = store.models.version(number)
+        self.model = load_model(self._config, store, number)
+        diagnosis, panel = self.model.diagnosis, self.model.panel
+        spec = bench_spec(self._config, store, store.labels.all())
+        is_latest = number == store.models.latest()
+        if diagnosis and is_latest and fingerprint(spec) != fingerprint(diagnosis.spec):
+            # The config has changed; use the model that the daemon would make of it.
+            diagnosis = Trainer(self._config, store).learner(spec).model()
+            panel = panel if panel and panel.fits(spec) else None
+            self.model = replace(self.model, diagnosis=diagnosis, panel=panel)
+
+    def _commission(self, player: LogPlayer, events: Iterator[Event]) -> Iterator[Event]:
+        """Do as a new daemon would, on a store that is thrown away."""
+        player.block_steps = COMMISSIONING_STEPS
+        with tempfile.TemporaryDirectory() as folder, Store(Path(folder)) as store:
+            recorder, trainer = Recorder(self._config, store), Trainer(self._config, store)
+            unrecorded = []
+            for event in events:
+                yield event
+                unrecorded.append(event)
+                if isinstance(event, LabelChanged):
+                    recorder.record(unrecorded, 0.0)
+                    unrecorded.clear()
+                    trainer.learn(0.0)
+                    self._load(store, None)
+                    yield from player.pipeline.adopt(self.model, [], 0.0)
+                    if self.model.diagnosis is not None:
+                        break
+        player.block_steps = BLOCK_STEPS

@@ -1,0 +1,194 @@
+"""Every alarm of a bench: delays, suppression, and operators' commands."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+
+import numpy as np
+from msgspec.structs import replace
+
+from benchwatch.config import Config
+from benchwatch.config.checks import RESERVED_FAULT, check_known
+from benchwatch.pipeline.alarms.conditions import TROUBLES, Conditions, Thresholds
+from benchwatch.pipeline.alarms.lifecycle import next_state
+from benchwatch.pipeline.alarms.rules import Rule, alarm_rules
+from benchwatch.pipeline.commands import AlarmCommand, Shelve
+from benchwatch.pipeline.events import AlarmChanged, AlarmState, AlarmStatus
+from benchwatch.pipeline.model import Diagnoser, Findings
+from benchwatch.pipeline.steps.screening import Screened
+from benchwatch.pipeline.steps.stepper import SILENT
+from benchwatch_bn.arrays import Flags
+
+
+class AlarmBoard:
+    def __init__(self, saved: Mapping[str, AlarmStatus]) -> None:
+        self.alarms = dict(saved)
+        self.idle = any(alarm.state is AlarmState.SUPPRESSED for alarm in saved.values())
+        # By alarm, while a delay runs: since when, and what a pending alarm would say.
+        self._since: dict[str, float] = {}
+        self._pending: dict[str, AlarmStatus] = {}
+
+    def configure(self, config: Config, diagnoser: Diagnoser, time: float) -> list[AlarmChanged]:
+        """Set which alarms exist. Those that remain keep their state."""
+        faults = list(diagnoser.faults)
+        if not diagnoser.is_ready:
+            # The alarm of a fault that only labels name outlasts a time without a model.
+            ours = {*faults, RESERVED_FAULT}
+            faults += [name for name in self.alarms if "." not in name and name not in ours]
+        self._rules = alarm_rules(config, faults)
+        self._thresholds = Thresholds(config, self._rules)
+        self._tolerance = config.step / 4  # for jitter in the steps' times
+        self.ids = tuple(rule.id for rule in self._rules)
+        self._columns = {name: column for column, name in enumerate(self.ids)}
+        before, self.alarms = self.alarms, {}
+        for rule in self._rules:
+            state = AlarmState.SUPPRESSED if self.idle and rule.suppressible else AlarmState.NORMAL
+            alarm = before.pop(rule.id, AlarmStatus(id=rule.id, state=state))
+            self.alarms[rule.id] = replace(alarm, severity=rule.severity, advice=rule.advice)
+        self._active = np.array([alarm.active for alarm in self.alarms.values()])
+        for name in before:
+            self._forget_delay(name)
+        return [
+            AlarmChanged(
+                alarm=AlarmStatus(id=name, time=time), previous=alarm.state, cause="removed"
+            )
+            for name, alarm in before.items()
+        ]
+
+    def update(
+        self, block: Screened, findings: Findings, diagnoser: Diagnoser
+    ) -> tuple[Flags, list[AlarmChanged]]:
+        """Whose condition holds in each step, and the transitions in time order."""
+        conditions = Conditions(self._thresholds, block, findings, diagnoser)
+        on, off = conditions.on_and_off()
+        active = np.empty_like(on)
+        stopped = ~block.running
+        bounds = [0, *(np.flatnonzero(stopped[1:] != stopped[:-1]) + 1).tolist(), len(on)]
+        events: list[AlarmChanged] = []
+        for start, stop in pairwise(bounds):
+            rows = range(start, stop)
+            if block.running[start] or block.idle[start:stop].any():
+                events += self._set_idle(bool(stopped[start]), float(block.rows.times[start]))
+            active[start:stop] = self._active
+            busy = {*np.flatnonzero(on[start:stop].any(axis=0) | self._active).tolist()}
+            changes = [
+                change
+                for c in sorted(busy.union(map(self._columns.__getitem__, self._since)))
+                for change in self._follow(c, rows, on[:, c], off[:, c], active[:, c], conditions)
+            ]
+            events += sorted(changes, key=lambda change: change.alarm.time or 0)
+        return active, events
+
+    def _follow(
+        self, column: int, rows: range, on: Flags, off: Flags, active: Flags, view: Conditions
+    ) -> Iterator[AlarmChanged]:
+        """Run one alarm's delays through the steps."""
+        rule, name = self._rules[column], self.ids[column]
+        times, starts = view.block.rows.times.tolist(), view.block.starts.tolist()
+        holds, ended = on.tolist(), off.tolist()
+        is_active, since = self.alarms[name].active, self._since.get(name)
+        blind = view.blind(self.alarms[name]).tolist() if is_active else []
+        latest = None  # the last step in which the condition held
+        for row in rows:
+            if starts[row]:
+                since = None
+            if holds[row] and not (is_active and blind[row]):
+                latest = row
+            if not (ended[row] and not blind[row] if is_active else holds[row]):
+                # Missing data break a run of good steps, but not a run of bad ones.
+                if is_active or ended[row]:
+                    since = None
+                continue
+            since = times[row] if since is None else since
+            delay = rule.off_delay if is_active else rule.on_delay
+            if times[row] - since >= delay - self._tolerance:
+                if is_active:
+                    alarm = replace(self.alarms[name], probability=view.probability(rule, row))
+                    yield self._clear(alarm, times[row])
+                else:
+                    alarm = view.describe(self.alarms[name], rule, row)
+                    yield self._raise(alarm, times[row], since)
+                    blind = view.blind(alarm).tolist()
+                is_active, since, latest = not is_active, None, None
+                active[row : rows.stop] = is_active
+        if since is None:
+            self._forget_delay(name)
+        else:
+            self._since[name] = since
+        if latest is not None and (is_active or since is not None):
+            described = view.describe(self.alarms[name], rule, latest)
+            (self.alarms if is_active else self._pending)[name] = described
+
+    def _forget_delay(self, name: str) -> None:
+        self._since.pop(name, None)
+        self._pending.pop(name, None)
+
+    def _set_idle(self, idle: bool, time: float) -> list[AlarmChanged]:
+        """A dead fuel pump stops the engine, so an alarm pending at the stop is raised."""
+        if idle == self.idle:
+            return []
+        events = []
+        for name, pending in list(self._pending.items()) if idle else ():
+            if self._rule(name).kind != "sensor":
+                alarm = self.alarms[name]
+                said = replace(pending, state=alarm.state, shelved_until=alarm.shelved_until)
+                events.append(self._raise(said, time, self._since[name]))
+            self._forget_delay(name)
+        self.idle = idle
+        for rule in self._rules:
+            if rule.suppressible:
+                events += self._nudge(rule.id, "engine_off" if idle else "engine_on", time)
+        return events
+
+    def fall_silent(self, time: float) -> list[AlarmChanged]:
+        """Nothing is heard from any sensor."""
+        events = []
+        for rule in self._rules:
+            alarm = self.alarms[rule.id]
+            if rule.kind == "sensor" and not alarm.active and not self._is_suppressed(rule):
+                message = f"{self._thresholds.names[rule.subject]} {TROUBLES[SILENT]}"
+                events.append(self._raise(replace(alarm, message=message, evidence=()), time, time))
+        return events
+
+    def expire_shelves(self, time: float, now: float) -> list[AlarmChanged]:
+        due = [a.id for a in self.alarms.values() if a.shelved_until and a.shelved_until <= now]
+        return [event for name in due for event in self._nudge(name, "expired", time)]
+
+    def command(
+        self, verb: str, order: AlarmCommand, time: float, now: float
+    ) -> list[AlarmChanged]:
+        check_known(order.alarm, self.alarms, "alarm")
+        if isinstance(order, Shelve):
+            alarm = replace(self.alarms[order.alarm], shelved_until=now + order.duration)
+            events = [self._move(alarm, verb, time)]
+        else:
+            events = self._nudge(order.alarm, verb, time)
+        return [replace(event, by=order.by, reason=order.reason) for event in events]
+
+    def _raise(self, alarm: AlarmStatus, time: float, since: float) -> AlarmChanged:
+        self._forget_delay(alarm.id)
+        return self._move(replace(alarm, active=True, raised=time, onset=since), "raised", time)
+
+    def _clear(self, alarm: AlarmStatus, time: float) -> AlarmChanged:
+        return self._move(replace(alarm, active=False), "cleared", time)
+
+    def _nudge(self, name: str, cause: str, time: float) -> list[AlarmChanged]:
+        """The transition, if the cause makes one."""
+        alarm = self.alarms[name]
+        return [] if self._after(alarm, cause) is alarm.state else [self._move(alarm, cause, time)]
+
+    def _move(self, alarm: AlarmStatus, cause: str, time: float) -> AlarmChanged:
+        state = self._after(alarm, cause)
+        until = alarm.shelved_until if state is AlarmState.SHELVED else None
+        moved = self.alarms[alarm.id] = replace(alarm, state=state, time=time, shelved_until=until)
+        self._active[self._columns[alarm.id]] = alarm.active
+        return AlarmChanged(alarm=moved, previous=alarm.state, cause=cause)
+
+    def _after(self, alarm: AlarmStatus, cause: str) -> AlarmState:
+        suppressed = self._is_suppressed(self._rule(alarm.id))
+        return next_state(alarm.state, cause, active=alarm.active, suppressed=suppressed)
+
+    def _is_suppressed(self, rule: Rule) -> bool:
+        return self.idle and rule.suppressible
+
+    def _rule(self, name: str) -> Rule:
+        return self._rules[self._columns[name]]

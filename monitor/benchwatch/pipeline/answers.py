@@ -1,0 +1,40 @@
+"""Answer each command once, however often it arrives."""
+
+from collections.abc import Callable, Iterable
+
+from benchwatch.pipeline.commands import EXPIRY, Command, parse_command, read_body
+from benchwatch.pipeline.events import Event, Reply
+from benchwatch_bn.errors import InputError
+
+REMEMBERED = 2 * EXPIRY  # seconds; after that a repeat is refused as expired
+
+Action = Callable[[str, Command, float], tuple[list[Event], str]]
+
+
+class Answers:
+    def __init__(self, given: Iterable[Reply]) -> None:
+        self._given = {reply.id: reply for reply in given}
+
+    def answer(
+        self, verb: str, payload: bytes, now: float, retained: bool, act: Action
+    ) -> list[Event]:
+        """What the command caused, and then its reply. A refused one may be sent again, mended."""
+        self._forget(now)
+        name = None
+        try:
+            body = read_body(payload)
+            name = str(body["id"]) if isinstance(body.get("id"), str | int) else None
+            if retained:
+                raise InputError("refused: a command must not be retained")
+            if name in self._given:
+                return [self._given[name]]
+            command = parse_command(verb, body | {"id": name} if name else body, now)
+            events, message = act(verb, command, now)
+        except InputError as error:
+            return [Reply(id=name, ok=False, message=str(error), time=now)]
+        self._given[name] = Reply(id=name, ok=True, message=message, time=now)
+        return [*events, self._given[name]]
+
+    def _forget(self, now: float) -> None:
+        while (oldest := next(iter(self._given.values()), None)) and oldest.time < now - REMEMBERED:
+            del self._given[oldest.id]

@@ -1,0 +1,1 @@
+"""Where labels come from: people, commissioning and the bench's own signal."""

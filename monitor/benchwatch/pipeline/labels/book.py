@@ -1,0 +1,156 @@
+"""The labels of a bench, and what people may do with them."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from benchwatch.config import Config
+from benchwatch.config.checks import check_fault_names, check_known, check_states
+from benchwatch.pipeline.events import LabelChanged
+from benchwatch_adapters.store.records import Label
+from benchwatch_bn.errors import InputError
+
+SIGNAL = "label_topic"  # who gave the labels that come from the bench's own signal
+
+
+def just_before(time: float) -> float:
+    return math.nextafter(time, -math.inf)
+
+
+def fault_states(config: Config, labels: Iterable[Label]) -> dict[str, tuple[str, ...]]:
+    """The config's faults and states, and after them those that only labels name."""
+    faults = {name: fault.states for name, fault in config.faults.items()}
+    for label in labels:
+        for name, state in label.faults.items():
+            states = faults.setdefault(name, ("healthy",))
+            faults[name] = states if state in states else (*states, state)
+    return {n: states for n, states in faults.items() if states[1:] and n not in config.sensors}
+
+
+def spelt_as_known(config: Config, labels: Sequence[Label], label: Label) -> Label:
+    """Check a new label's names; another letter case does not make a new fault or state."""
+    known, faults = fault_states(config, labels), {}
+    for written, state in label.faults.items():
+        name = _known_spelling(written, known)
+        states = known.get(name, ("healthy",))
+        faults[name] = _known_spelling(state, states)
+        if faults[name] == "healthy":
+            check_known(name, known, "fault")
+        elif faults[name] not in states:
+            known[name] = (*states, faults[name])
+            check_states(known[name])
+    check_fault_names(list(known), config.sensors)
+    return replace(label, faults=faults)
+
+
+def _known_spelling(name: str, known: Iterable[str]) -> str:
+    return next((own for own in known if own.casefold() == name.casefold()), name)
+
+
+def is_healthy(faults: Mapping[str, str]) -> bool:
+    return all(state == "healthy" for state in faults.values())
+
+
+class LabelBook:
+    def __init__(self, labels: Iterable[Label]) -> None:
+        # Retracted labels stay here, so that a stale list from the store cannot bring one back.
+        self._labels: dict[str, Label] = {}
+        self._open: set[str] = set()
+        self._assumed: set[str] = set()
+        self.know(labels)
+
+    def know(self, labels: Iterable[Label]) -> None:
+        for label in labels:
+            if label.id not in self._labels:
+                self._keep(label)
+
+    @property
+    def standing(self) -> list[Label]:
+        return [label for label in self._labels.values() if not label.retracted]
+
+    @property
+    def has_assumed(self) -> bool:
+        return bool(self._assumed)
+
+    def add(self, label: Label) -> list[LabelChanged]:
+        if label.id in self._labels:
+            raise InputError(f"there is a label {label.id!r} already; give this one a new id")
+        if label.end is not None and label.end < label.start:
+            raise InputError("the label ends before it starts")
+        events = []
+        if not label.assumed:
+            for other in self._open_labels():
+                if other.start < label.start and _is_ended_by(other, label):
+                    events += self.close(other.id, just_before(label.start), label.by)
+            for other in self._those(self._assumed):
+                if is_healthy(label.faults) and _covers(label, other):
+                    events.append(self._confirm(other, label.by, label.note))
+        self._keep(label)
+        return [*events, LabelChanged(label=label, cause="added", by=label.by, reason=label.note)]
+
+    def close(self, name: str, end: float, by: str, reason: str = "") -> list[LabelChanged]:
+        label = self.find(name)
+        if label.end is not None or label.retracted:
+            return []
+        closed = self._keep(replace(label, end=max(end, just_before(label.start))))
+        return [LabelChanged(label=closed, cause="closed", by=by, reason=reason)]
+
+    def close_healthy(self, end: float, reason: str) -> list[LabelChanged]:
+        """Nobody vouches for health past an alarm or a stop; the bench's own signal still does."""
+        ending = [
+            label
+            for label in self._open_labels()
+            if is_healthy(label.faults) and label.by != SIGNAL and label.start <= end
+        ]
+        return [e for label in ending for e in self.close(label.id, end, "benchwatch", reason)]
+
+    def close_all(self, end: float, reason: str, given_by: str | None = None) -> list[LabelChanged]:
+        ending = [label for label in self._open_labels() if given_by in (None, label.by)]
+        return [e for label in ending for e in self.close(label.id, end, "benchwatch", reason)]
+
+    def retract(self, name: str, by: str, reason: str) -> list[LabelChanged]:
+        label = self.find(name)
+        if label.retracted:
+            return []
+        retracted = self._keep(replace(label, retracted=True))
+        return [LabelChanged(label=retracted, cause="retracted", by=by, reason=reason)]
+
+    def confirm(self, by: str, reason: str) -> list[LabelChanged]:
+        return [self._confirm(label, by, reason) for label in self._those(self._assumed)]
+
+    def find(self, name: str) -> Label:
+        if name not in self._labels:
+            raise InputError(f"there is no label {name!r}; `benchwatch labels` lists them")
+        return self._labels[name]
+
+    def _confirm(self, label: Label, by: str, reason: str) -> LabelChanged:
+        confirmed = self._keep(replace(label, assumed=False))
+        return LabelChanged(label=confirmed, cause="confirmed", by=by, reason=reason)
+
+    def _keep(self, label: Label) -> Label:
+        self._labels[label.id] = label
+        for group, belongs in ((self._open, label.end is None), (self._assumed, label.assumed)):
+            (group.add if belongs and not label.retracted else group.discard)(label.id)
+        return label
+
+    def _open_labels(self) -> list[Label]:
+        return self._those(self._open)
+
+    def _those(self, names: set[str]) -> list[Label]:
+        return [self._labels[name] for name in sorted(names)]
+
+
+def _is_ended_by(earlier: Label, later: Label) -> bool:
+    """Open labels of different faults coincide; any other later word ends an open label."""
+    if SIGNAL in (earlier.by, later.by):
+        return False
+    if is_healthy(earlier.faults):
+        return not is_healthy(later.faults)
+    return not later.faults or any(
+        later.faults.get(fault, state) != state for fault, state in earlier.faults.items()
+    )
+
+
+def _covers(label: Label, other: Label) -> bool:
+    return label.start <= other.start and (label.end or math.inf) >= (other.end or math.inf)

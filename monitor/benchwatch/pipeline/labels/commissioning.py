@@ -1,0 +1,30 @@
+"""With no model, the first period of running is taken to be healthy."""
+
+import numpy as np
+
+from benchwatch.config import Config, duration_text
+from benchwatch.pipeline.events import Commissioned
+from benchwatch_adapters.store.records import Label
+from benchwatch_bn.arrays import Flags, Floats
+
+
+def commission(
+    config: Config, so_far: Commissioned, times: Floats, starts: Flags, previous: float, now: float
+) -> Commissioned | Label:
+    """Count these cases, which follow one at `previous`; once there are enough, give the label."""
+    start = float(times[0]) if so_far.start is None else so_far.start
+    pauses = np.diff(times, prepend=previous)
+    lengths = np.where(starts | (pauses > config.gap), config.step, pauses)
+    seconds = so_far.seconds + np.cumsum(lengths)
+    last = int(np.searchsorted(seconds, config.commissioning - config.step / 2))
+    if last == len(times):
+        return Commissioned(start=start, seconds=float(seconds[-1]))
+    return Label(
+        id=f"commissioning-{start:.3f}-{now:.0f}",
+        start=start,
+        end=float(times[last]),
+        by="benchwatch",
+        note=f"the first {duration_text(config.commissioning)} of running",
+        time=now,
+        assumed=True,
+    )

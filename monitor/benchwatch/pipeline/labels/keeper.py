@@ -1,0 +1,140 @@
+"""All that labels a bench's history, behind one face."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from benchwatch.config import Config
+from benchwatch.config.checks import naming
+from benchwatch.pipeline import commands
+from benchwatch.pipeline.events import AlarmChanged, Commissioned, Event, LabelChanged
+from benchwatch.pipeline.labels.book import (
+    SIGNAL,
+    LabelBook,
+    fault_states,
+    just_before,
+    spelt_as_known,
+)
+from benchwatch.pipeline.labels.commissioning import commission
+from benchwatch.pipeline.labels.signal import LabelSignal
+from benchwatch.pipeline.steps.screening import Screened
+from benchwatch_adapters.store.records import Label
+from benchwatch_adapters.timestamps import parse_time
+from benchwatch_bn.errors import InputError
+
+Outcome = tuple[list[LabelChanged], str]
+
+
+class LabelKeeper:
+    def __init__(
+        self, config: Config, labels: Iterable[Label], so_far: Commissioned | None
+    ) -> None:
+        self.book = LabelBook(labels)
+        self.signal = LabelSignal(config)
+        self._config = config
+        self._commissioned = so_far
+        self._last_case = -math.inf
+        self._has_heard_steps = False
+
+    def reconfigure(self, config: Config) -> None:
+        if _signals(config) != _signals(self._config):
+            self.signal, self._has_heard_steps = LabelSignal(config), False
+        self._config = config
+
+    def need_commissioning(self, is_needed: bool) -> list[Event]:
+        """A finished period is followed by another only when it proves too short for a model."""
+        if is_needed == (self._commissioned is not None):
+            return []
+        self._commissioned = Commissioned() if is_needed else None
+        return [Commissioned()]
+
+    def observe(self, block: Screened, changes: list[AlarmChanged], now: float) -> list[Event]:
+        times, events = block.rows.times, list[Event]()
+        if not self._has_heard_steps:
+            self._has_heard_steps = True
+            reason = "the signal was not followed for a time"
+            events += self.book.close_all(just_before(times[0]), reason, given_by=SIGNAL)
+        events += self.signal.label(self.book, times, now)
+        events += self.end_health(changes)
+        cases = times[block.cases]
+        if len(cases) and self._commissioned is not None:
+            starts = block.starts[block.cases]
+            outcome = commission(
+                self._config, self._commissioned, cases, starts, self._last_case, now
+            )
+            if isinstance(outcome, Label):
+                self._commissioned = None
+                events += [*self.book.add(outcome), Commissioned()]
+            else:
+                self._commissioned = outcome
+                events.append(outcome)
+        if len(cases):
+            self._last_case = float(cases[-1])
+        return events
+
+    def end_health(self, changes: list[AlarmChanged]) -> list[LabelChanged]:
+        events = []
+        for change in changes:
+            alarm = change.alarm
+            if change.cause == "raised" and alarm.onset is not None:
+                events += self.book.close_healthy(just_before(alarm.onset), f"alarm {alarm.id}")
+            elif change.cause == "engine_off" and alarm.time is not None:
+                events += self.book.close_healthy(just_before(alarm.time), "the engine stopped")
+        return events
+
+    def end_timeline(self, time: float, reason: str) -> list[Event]:
+        self.signal.repeat(-math.inf)
+        self._last_case = -math.inf
+        events = list[Event](self.book.close_all(time, reason))
+        if self._commissioned is not None:
+            self._commissioned = Commissioned()
+            events.append(self._commissioned)
+        return events
+
+    def command(self, command: commands.Command, time: float, now: float) -> Outcome:
+        match command:
+            case commands.AddLabel():
+                return self._add(command, time, now)
+            case commands.CloseLabel():
+                end = _moment("end", command.end, time)
+                if end < self.book.find(command.label).start and command.end is not None:
+                    raise InputError("the label would end before it starts")
+                events = self.book.close(command.label, end, command.by, command.reason)
+                return events, f"label {command.label} is closed"
+            case commands.Retract():
+                events = self.book.retract(command.label, command.by, command.reason)
+                return events, f"label {command.label} is retracted"
+        events = self.book.confirm(command.by, command.reason)
+        return events, "the baseline is confirmed" if events else "no baseline awaits confirmation"
+
+    def _add(self, command: commands.AddLabel, time: float, now: float) -> Outcome:
+        if command.by == SIGNAL:
+            raise InputError(f"by: {SIGNAL!r} is kept for the bench's own signal")
+        standing = self.book.standing
+        label = Label(
+            id=command.id,
+            start=_moment("start", command.start, float(np.nextafter(time, np.inf))),
+            end=None if command.end is None else _moment("end", command.end, time),
+            faults=command.faults,
+            by=command.by,
+            note=command.reason,
+            time=now,
+        )
+        label = spelt_as_known(self._config, standing, label)
+        known = fault_states(self._config, standing)
+        news = [
+            f"; {state!r} is a new state of {name}" if name in known else f"; {name} is a new fault"
+            for name, state in label.faults.items()
+            if state not in known.get(name, ())
+        ]
+        return self.book.add(label), f"label {label.id} is added{''.join(news)}"
+
+
+def _moment(key: str, written: commands.Moment | None, default: float) -> float:
+    with naming(key):
+        return default if written is None else parse_time(written)
+
+
+def _signals(config: Config) -> list[object]:
+    return [config.signalled_faults, config.channels[len(config.sensors) :]]

@@ -1,0 +1,225 @@
+"""Readings, commands and the time go in; events come out. `run`, `train` and `replay` share it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from benchwatch.config import Config
+from benchwatch.pipeline import commands
+from benchwatch.pipeline.alarms.board import AlarmBoard
+from benchwatch.pipeline.answers import Answers
+from benchwatch.pipeline.events import (
+    AlarmStatus,
+    BenchState,
+    Commissioned,
+    Event,
+    Reply,
+    Status,
+    Steps,
+    TimelineEnded,
+)
+from benchwatch.pipeline.labels.keeper import LabelKeeper
+from benchwatch.pipeline.model import Diagnoser, Findings, Model
+from benchwatch.pipeline.steps.clock import part
+from benchwatch.pipeline.steps.intake import Intake
+from benchwatch.pipeline.steps.screening import Screen, Screened
+from benchwatch.pipeline.steps.stepper import Rows
+from benchwatch_adapters.readings import Readings
+from benchwatch_adapters.store.records import Label
+
+TICK = 0.5  # seconds between looks at the wall clock, at most
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What a pipeline takes over from the one before it."""
+
+    model: Model = field(default_factory=Model)
+    alarms: Mapping[str, AlarmStatus] = field(default_factory=dict)
+    labels: Sequence[Label] = ()
+    replies: Sequence[Reply] = ()
+    commissioned: Commissioned | None = None  # None: do not commission
+    time: float = -math.inf  # of the latest case
+
+
+class Pipeline:
+    """`now` is always the wall clock. A log has none, so for a log it stays at 0."""
+
+    def __init__(self, config: Config, saved: Saved, now: float, from_log: bool = False) -> None:
+        self._config, self._model, self._now = config, saved.model, now
+        self._intake = Intake(config, now, saved.time, from_log)
+        self._screen = Screen(config)
+        self._screen.stuck.know(saved.model.habits)
+        self._diagnoser = Diagnoser(config, saved.model)
+        self._board = AlarmBoard(saved.alarms)
+        self._answers = Answers(saved.replies)
+        commissioned = None if self._diagnoser.is_ready else saved.commissioned
+        self._labels = LabelKeeper(config, saved.labels, commissioned)
+        self._state: BenchState = "no_data"
+        self.status = self._status()
+        self._unreported = self._configure_alarms()
+
+    @property
+    def alarms(self) -> dict[str, AlarmStatus]:
+        return self._board.alarms
+
+    @property
+    def version(self) -> int | None:
+        return self._model.version
+
+    @property
+    def patience(self) -> float:
+        return self._intake.silence.patience
+
+    @property
+    def time(self) -> float | None:
+        return self._intake.time(self._now)
+
+    def feed(self, readings: Readings, now: float) -> list[Event]:
+        self._now = now
+        if not self._config.signalled_faults:
+            return self._finish(self._take(readings))
+        # A change of the label signal applies from its place among the readings on.
+        sensors, events, start = len(self._config.sensors), [], 0
+        for place in np.flatnonzero(readings.channels >= sensors).tolist():
+            time, channel, value = (column[place].item() for column in readings)  # type: ignore[attr-defined]
+            if self._labels.signal.is_news(channel - sensors, value):
+                events += self._take(_sensors_only(part(readings, start, place), sensors))
+                start = place
+                self._labels.signal.hear(channel - sensors, value, self._signal_time(time))
+        rest = _sensors_only(part(readings, start, len(readings.times)), sensors)
+        return self._finish(events + self._take(rest))
+
+    def deadline(self, now: float) -> float:
+        """When `tick` is next needed."""
+        return min(now + TICK, self._intake.due)
+
+    def tick(self, now: float) -> list[Event]:
+        self._now = now
+        events = self._step(self._intake.close()) if now >= self._intake.due else []
+        if self._intake.silence.is_stale(now):
+            self._state = "no_data"
+        if self._intake.silence.is_alarming(now):
+            raised = self._board.fall_silent(self._stamp())
+            events += [*raised, *self._labels.end_health(raised)]
+        return self._finish([*events, *self._board.expire_shelves(self._stamp(), now)])
+
+    def flush(self) -> list[Event]:
+        """End the open step: the log is over."""
+        return self._finish(self._step(self._intake.close()))
+
+    def command(self, verb: str, payload: bytes, now: float, retained: bool = False) -> list[Event]:
+        self._now = now
+        *events, reply = self._answers.answer(verb, payload, now, retained, self._act)
+        return [*self._finish(events), reply]
+
+    def adopt(self, model: Model, labels: Iterable[Label], now: float) -> list[Event]:
+        self._now = now
+        self._labels.book.know(labels)
+        return self._finish(self._use(model))
+
+    def reconfigure(self, config: Config, now: float) -> list[Event]:
+        self._now, events = now, []
+        if (config.sensors, config.running) != (self._config.sensors, self._config.running):
+            events = self._step(self._intake.close())
+            self._intake = Intake(config, now, self._intake.clock.time, from_log=False)
+            self._screen = Screen(config)
+        self._config = config
+        self._labels.reconfigure(config)
+        return self._finish(events + self._use(self._model, is_new=False))
+
+    def _take(self, readings: Readings) -> list[Event]:
+        events, before = list[Event](), self._intake.clock.time
+        for rows in self._intake.add(readings, self._now):
+            if rows is None:
+                events += self._labels.end_timeline(before, "time went back")
+                events.append(TimelineEnded(rebaselined=False))
+            elif len(rows.times):
+                before = max(before, float(rows.times[-1]))
+                events += self._step(rows)
+        return [*events, *self._intake.take_rejections()]
+
+    def _step(self, rows: Rows) -> list[Event]:
+        if not len(rows.times):
+            return []
+        block = self._screen.screen(rows)
+        findings = self._diagnoser.diagnose(block)
+        active, changes = self._board.update(block, findings, self._diagnoser)
+        steps = Steps(
+            times=rows.times,
+            states=self._states(block, findings),
+            starts=block.starts,
+            running=block.cases,
+            sensors=tuple(self._config.sensors),
+            observed=rows.values,
+            readings=block.readings,
+            expected=findings.expected,
+            spread=findings.spread,
+            faults=self._diagnoser.faults,
+            probabilities=findings.probabilities,
+            opinions=findings.opinions,
+            unexplained=findings.unexplained,
+            alarm_ids=self._board.ids,
+            alarms=active,
+            version=self.version,
+        )
+        self._state = steps.states[-1]
+        return [steps, *changes, *self._labels.observe(block, changes, self._now)]
+
+    def _states(self, block: Screened, findings: Findings) -> list[BenchState]:
+        learning = block.cases & (not self._diagnoser.is_ready)
+        codes = findings.diagnosed + 2 * findings.unfamiliar + 3 * learning + 4 * block.idle
+        names: list[BenchState] = ["no_data", "monitoring", "unfamiliar", "learning", "idle"]
+        return [names[code] for code in codes.tolist()]
+
+    def _act(self, verb: str, command: commands.Command, now: float) -> tuple[list[Event], str]:
+        if isinstance(command, commands.AlarmCommand):
+            changes = self._board.command(verb, command, self._stamp(), now)
+            return [*changes], f"alarm {command.alarm} is {self.alarms[command.alarm].state}"
+        if isinstance(command, commands.Rebaseline):
+            events = self._labels.end_timeline(self.time or 0.0, "rebaselined")
+            events += self._labels.book.confirm(command.by, "a new baseline replaces it")
+            events.append(TimelineEnded(rebaselined=True, by=command.by, reason=command.reason))
+            self._screen = Screen(self._config)
+            return events + self._use(Model(self.version)), "health will be learned afresh"
+        labelled, message = self._labels.command(command, self.time or 0.0, now)
+        return [*labelled], message
+
+    def _use(self, model: Model, is_new: bool = True) -> list[Event]:
+        self._model = model
+        self._screen.stuck.know(model.habits)
+        self._diagnoser = Diagnoser(self._config, model, self._diagnoser)
+        is_ready = self._diagnoser.is_ready
+        if self._state == "monitoring" and not is_ready:
+            self._state = "learning"
+        events = self._labels.need_commissioning(not is_ready) if is_new else []
+        return events + self._configure_alarms()
+
+    def _configure_alarms(self) -> list[Event]:
+        return [*self._board.configure(self._config, self._diagnoser, self._stamp())]
+
+    def _signal_time(self, time: float) -> float:
+        """Without a time of its own near the bench's, the signal applies to the next sample."""
+        present = self._intake.clock.time
+        return time if time <= present + self._config.gap else math.nextafter(present, math.inf)
+
+    def _stamp(self) -> float:
+        return self._now if self.time is None else self.time
+
+    def _status(self) -> Status:
+        is_confirmed = self._diagnoser.is_ready and not self._labels.book.has_assumed
+        return Status(state=self._state, baseline="confirmed" if is_confirmed else "assumed")
+
+    def _finish(self, events: list[Event]) -> list[Event]:
+        events, self._unreported = self._unreported + events, []
+        if (status := self._status()) != self.status:
+            self.status = status
+            events.append(status)
+        return events
+
+
+def _sensors_only(readings: Readings, sensors: int) -> Readings:
+    kept = readings.channels < sensors
+    return Readings(readings.times[kept], readings.channels[kept], readings.values[kept])

@@ -1,0 +1,1 @@
+"""From samples at any rate to one checked case per step."""

@@ -1,0 +1,62 @@
+"""Readings in, finished steps out, by the bench's clock and the wall's."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+from benchwatch.config import Config
+from benchwatch.pipeline.events import Rejected, Rejection
+from benchwatch.pipeline.steps.clock import BenchClock
+from benchwatch.pipeline.steps.silence import Silence
+from benchwatch.pipeline.steps.stepper import Rows, Stepper
+from benchwatch_adapters.readings import Readings
+
+GRACE = 0.25  # seconds that the rest of a step's samples may lag, under the data clock
+
+
+class Intake:
+    def __init__(self, config: Config, now: float, after: float, from_log: bool) -> None:
+        """History already reaches to the time `after`."""
+        self._config = config
+        self._follows_wall = config.clock == "arrival" and not from_log
+        self.clock = BenchClock(config.step, config.gap, self._follows_wall or from_log, after)
+        self.silence = Silence(config, now)
+        self._stepper = Stepper(config, after)
+        self._rejected: Counter[Rejection] = Counter()
+
+    def time(self, now: float) -> float | None:
+        """The present, as the bench's timestamps would have it."""
+        if self._follows_wall:
+            return now
+        return self.clock.time if math.isfinite(self.clock.time) else None
+
+    def add(self, readings: Readings, now: float) -> Iterator[Rows | None]:
+        """The steps that these samples end, with None wherever time went back."""
+        for admitted, rewound in self.clock.admit(readings, now, self._rejected):
+            if rewound:
+                yield self._stepper.close()
+                self._stepper = Stepper(self._config)
+                yield None
+            newest = self._stepper.newest
+            rows = self._stepper.add(admitted, self._rejected)
+            if self._stepper.newest > newest:
+                self.silence.hear(now)
+            yield rows
+
+    @property
+    def due(self) -> float:
+        """When, on the wall clock, the open step ends if no later sample ends it first."""
+        end = self._stepper.open_until
+        if end is None:
+            return math.inf
+        if self._follows_wall:
+            return end
+        return self.silence.heard + end - self._stepper.newest + max(GRACE, self._config.step / 2)
+
+    def close(self) -> Rows:
+        return self._stepper.close()
+
+    def take_rejections(self) -> list[Rejected]:
+        rejected = [Rejected(cause=cause, count=n) for cause, n in self._rejected.items() if n]
+        self._rejected.clear()
+        return rejected

@@ -1,0 +1,184 @@
+"""Samples at mixed rates become one row per step."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from benchwatch.config.schema import GAP_STEPS, Config
+from benchwatch.pipeline.events import Rejection
+from benchwatch_adapters.readings import Readings
+from benchwatch_bn.arrays import Floats, Ints, kernel
+
+SILENT_STEPS = 10  # the shortest silence that is a sensor's fault
+ROUNDING = 1e-6  # seconds; a Unix time's own precision must not move a sample a step back
+
+# Why a sensor is of no use in a step. An overdue one is merely missing.
+SOUND, SILENT, BAD_QUALITY, OUT_OF_RANGE, STUCK = range(5)
+
+# What is kept per sensor: its settings, its newest sample, and the open step's tally.
+_MAX_AGE, _DISCRETE, _LOW, _HIGH, _TIME, _VALUE, _TROUBLE = range(7)
+_HEARD, _CADENCE, _TOUCHED, _COUNT, _SUM, _LEAST, _MOST = range(7, 14)
+# What is kept for the bench.
+_STEP, _OPEN, _CLOSED, _NEWEST, _RUN_START, _PREVIOUS, _LATE, _DUPLICATE = range(8)
+
+
+class Rows(NamedTuple):
+    times: Floats  # [step]
+    values: Floats  # [step, sensor]; the step's mean, or the value held, or NaN
+    least: Floats
+    most: Floats
+    troubles: Ints
+
+
+class Stepper:
+    def __init__(self, config: Config, after: float = -math.inf) -> None:
+        """Steps up to the one that holds the time `after` are over already."""
+        self._sensors = np.full((len(config.sensors), 14), np.nan)
+        self._sensors[:, [_TIME, _HEARD]] = -np.inf
+        self._sensors[:, [_TROUBLE, _TOUCHED, _COUNT]] = 0
+        for own, sensor in zip(self._sensors, config.sensors.values(), strict=True):
+            own[_MAX_AGE] = sensor.max_age or (math.inf if sensor.send_on_change else math.nan)
+            own[_DISCRETE] = bool(sensor.states)
+            own[_LOW] = sensor.range.low if sensor.range else -math.inf
+            own[_HIGH] = sensor.range.high if sensor.range else math.inf
+        closed = np.floor((after + ROUNDING) / config.step)
+        self._bench = np.array([config.step, np.nan, closed, after, after, -np.inf, 0, 0])
+
+    @property
+    def open_until(self) -> float | None:
+        """When the step that has samples but is not over ends."""
+        end = float((self._bench[_OPEN] + 1) * self._bench[_STEP])
+        return None if math.isnan(end) else end
+
+    @property
+    def newest(self) -> float:
+        return float(self._bench[_NEWEST])
+
+    def add(self, readings: Readings, rejected: Counter[Rejection]) -> Rows:
+        """Take samples, and return the steps that they end."""
+        slots = np.floor((readings.times + ROUNDING) / self._bench[_STEP])
+        rows = self._empty(np.count_nonzero(slots[1:] > slots[:-1]) + 1)
+        times, channels, values = map(np.ascontiguousarray, readings)
+        count = _add(times, slots, channels, values, self._sensors, self._bench, *rows)
+        rejected["late"] += int(self._bench[_LATE])
+        rejected["duplicate"] += int(self._bench[_DUPLICATE])
+        self._bench[_LATE:] = 0
+        return Rows(*(column[:count] for column in rows))  # type: ignore[arg-type]
+
+    def close(self) -> Rows:
+        """End the open step, if there is one."""
+        rows = self._empty(0 if self.open_until is None else 1)
+        if len(rows.times):
+            _close(0, self._sensors, self._bench, *rows)
+        return rows
+
+    def _empty(self, steps: int) -> Rows:
+        shape = steps, len(self._sensors)
+        values, least, most = np.empty((3, *shape))
+        return Rows(np.empty(steps), values, least, most, np.empty(shape, np.int64))
+
+
+@kernel
+def next_cadence(cadence: float, interval: float) -> float:
+    """Follow a source's longest usual pause, which one outage at most doubles."""
+    if math.isnan(cadence):
+        return interval
+    return max(min(interval, 2 * cadence), 0.95 * cadence)
+
+
+@kernel
+def _holding_time(own: Floats, step: float) -> float:
+    if not math.isnan(own[_MAX_AGE]):
+        return own[_MAX_AGE]  # type: ignore[no-any-return]
+    return 1.5 * (own[_CADENCE] if own[_CADENCE] > step else step)
+
+
+@kernel
+def _add(
+    sample_times: Floats,
+    slots: Floats,
+    channels: Ints,
+    samples: Floats,
+    sensors: Floats,
+    bench: Floats,
+    times: Floats,
+    values: Floats,
+    least: Floats,
+    most: Floats,
+    troubles: Ints,
+) -> int:
+    count = np.int64(0)
+    for i in range(len(slots)):
+        time, value, own = sample_times[i], samples[i], sensors[channels[i]]
+        if time == own[_TIME] and value == own[_VALUE]:
+            bench[_DUPLICATE] += 1
+            continue
+        is_over = slots[i] <= bench[_CLOSED] or slots[i] < bench[_OPEN]
+        lag = bench[_NEWEST] - time
+        if time < own[_TIME] or (is_over and lag > bench[_STEP] + _holding_time(own, bench[_STEP])):
+            bench[_LATE] += 1
+            continue
+        if slots[i] > bench[_OPEN]:
+            _close(count, sensors, bench, times, values, least, most, troubles)
+            count += 1
+        # A sample from a gateway that lags a little is held for the next step.
+        is_sound = own[_LOW] <= value <= own[_HIGH]
+        own[_TIME], own[_VALUE], own[_TOUCHED] = time, value, 1
+        own[_TROUBLE] = SOUND if is_sound else BAD_QUALITY if math.isnan(value) else OUT_OF_RANGE
+        if is_over:
+            continue
+        bench[_OPEN], bench[_NEWEST] = slots[i], max(bench[_NEWEST], time)
+        if is_sound:
+            if own[_COUNT] == 0 or own[_DISCRETE]:
+                own[_COUNT], own[_SUM], own[_LEAST], own[_MOST] = 1, value, value, value
+            else:
+                own[_COUNT] += 1
+                own[_SUM] += value
+                own[_LEAST], own[_MOST] = min(own[_LEAST], value), max(own[_MOST], value)
+    return int(count)
+
+
+@kernel
+def _close(
+    row: int,
+    sensors: Floats,
+    bench: Floats,
+    times: Floats,
+    values: Floats,
+    least: Floats,
+    most: Floats,
+    troubles: Ints,
+) -> None:
+    step, time = bench[_STEP], bench[_NEWEST]
+    if time - bench[_PREVIOUS] > GAP_STEPS * step:
+        bench[_RUN_START] = time
+    times[row] = bench[_PREVIOUS] = time
+    bench[_CLOSED], bench[_OPEN] = bench[_OPEN], np.nan
+    for s in range(len(sensors)):
+        own = sensors[s]
+        if own[_TOUCHED]:
+            if own[_HEARD] >= bench[_RUN_START]:
+                own[_CADENCE] = next_cadence(own[_CADENCE], time - own[_HEARD])
+            own[_HEARD] = time
+        holds = math.isfinite(own[_HEARD]) and time - own[_HEARD] <= _holding_time(own, step)
+        low = high = mean = own[_VALUE] if holds and own[_TROUBLE] == SOUND else np.nan
+        trouble = int(own[_TROUBLE]) if holds else SOUND
+        if own[_COUNT]:
+            low, high, trouble = own[_LEAST], own[_MOST], SOUND
+            mean = min(max(own[_SUM] / own[_COUNT], low), high)  # exact for a frozen signal
+        elif not holds and time - max(own[_HEARD], bench[_RUN_START]) > _silence(own, step):
+            trouble = SILENT
+        values[row, s], least[row, s], most[row, s], troubles[row, s] = mean, low, high, trouble
+        own[_TOUCHED] = own[_COUNT] = 0
+
+
+@kernel
+def _silence(own: Floats, step: float) -> float:
+    """How long a sensor may go unheard before that is its fault."""
+    if math.isfinite(own[_MAX_AGE]):
+        return own[_MAX_AGE]  # type: ignore[no-any-return]
+    if math.isnan(own[_CADENCE]):
+        return GAP_STEPS * step
+    return max(SILENT_STEPS * step, 3 * own[_CADENCE])  # type: ignore[no-any-return]

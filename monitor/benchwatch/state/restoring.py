@@ -1,0 +1,61 @@
+"""A model and a pipeline from what the store holds."""
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from benchwatch.config import Config
+from benchwatch.pipeline import Model, Pipeline, Saved
+from benchwatch.pipeline.events import AlarmStatus, Commissioned, Reply
+from benchwatch.pipeline.steps.stuck import Habit
+from benchwatch_adapters.store import Store
+from benchwatch_bn.diagnosis import DiagnosisModel
+
+
+@contextmanager
+def reporting_damage(store: Store) -> Iterator[None]:
+    """SQLite does not notice damage inside a value; decoding it does."""
+    try:
+        yield
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, msgspec.DecodeError) as error:
+        raise store.database.damaged(error) from error
+
+
+def load_model(config: Config, store: Store, number: int | None = None) -> Model:
+    """That version, or else the active one."""
+    with store.database.transaction("DEFERRED"):
+        number = number or store.models.active()
+        parts = {} if number is None else store.models.parts(number)
+    if "diagnosis" not in parts:
+        return Model(number)
+    with reporting_damage(store):
+        diagnosis = DiagnosisModel.from_bytes(parts["diagnosis"])
+        habits = msgspec.json.decode(parts["habits"], type=dict[str, Habit])
+        if "panel" not in parts:
+            return Model(number, diagnosis, habits)
+        from benchwatch_bn.opinions import Panel
+
+        return Model(number, diagnosis, habits, Panel.from_bytes(parts["panel"]))
+
+
+def saved_alarms(store: Store) -> dict[str, AlarmStatus]:
+    with reporting_damage(store):
+        alarms = [msgspec.json.decode(body, type=AlarmStatus) for body in store.operations.alarms()]
+    return {alarm.id: alarm for alarm in alarms}
+
+
+def restore_pipeline(config: Config, store: Store, now: float) -> Pipeline:
+    model, alarms = load_model(config, store), saved_alarms(store)
+    with reporting_damage(store):
+        progress = store.database.setting("commissioned") or b"{}"
+        saved = Saved(
+            model=model,
+            alarms=alarms,
+            labels=store.labels.all(),
+            replies=[msgspec.json.decode(body, type=Reply) for body in store.operations.replies()],
+            commissioned=msgspec.json.decode(progress, type=Commissioned),
+            time=store.history.timelines()[store.history.live].last,
+        )
+    return Pipeline(config, saved, now)

@@ -1,0 +1,100 @@
+"""Labelled spans of history as cases to learn from."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+import numpy as np
+
+from benchwatch.config import Config
+from benchwatch.state.cases import layout_of
+from benchwatch.training.expert import bench_spec
+from benchwatch.training.spans import Span, resolve
+from benchwatch_adapters.store import Store
+from benchwatch_adapters.store.history import Stretch
+from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.diagnosis.bench import UNLABELLED, BenchSpec, Cases
+from benchwatch_bn.errors import InputError
+
+LEAD_UP = 64  # unlabelled cases before a span, to fill the moving averages
+BATCH_VALUES = 4_000_000  # readings given to the learner at once
+
+
+class Bookmark(msgspec.Struct):
+    """The last case read, so that the next span can continue its run."""
+
+    timeline: int = 0
+    time: float = 0.0
+    run: int = 0
+
+
+class Lessons:
+    def __init__(self, config: Config, store: Store, spec: BenchSpec, bookmark: Bookmark) -> None:
+        self._config, self._history, self._spec, self._at = config, store.history, spec, bookmark
+        self._layout = layout_of(config)
+
+    def batches(self, spans: Iterable[Span]) -> Iterator[Cases]:
+        parts, size = [], 0
+        for span in spans:
+            for cases in self._read(span):
+                parts.append(cases)
+                size += cases.readings.size
+                if size >= BATCH_VALUES:
+                    yield joined(parts)
+                    parts, size = [], 0
+        if parts:
+            yield joined(parts)
+
+    def _read(self, span: Span) -> Iterator[Cases]:
+        truth = [f.states.index(span.faults.get(f.name, "healthy")) for f in self._spec.faults]
+        stretches = self._history.read(span.timeline, span.start, span.stop, self._layout)
+        for place, stretch in enumerate(stretches):
+            if place == 0:
+                yield from self._lead_up(span.timeline, stretch)
+            cases = self._cases(span.timeline, stretch, truth)
+            if span.assumed:
+                # Nobody has vouched for these, and a broken limit speaks against health.
+                cases.readings[self._breaks_limits(cases.readings)] = np.nan
+            yield cases
+
+    def _lead_up(self, timeline: int, stretch: Stretch) -> Iterator[Cases]:
+        if stretch.starts[0]:
+            return
+        lead = self._history.before(timeline, stretch.times[0], LEAD_UP, self._layout)
+        if self._at.timeline == timeline and self._at.time in lead.times:
+            unread = lead.times > self._at.time
+            lead = Stretch(lead.times[unread], lead.starts[unread], lead.readings[unread])
+        else:
+            self._at.timeline = 0
+        if len(lead.times) and self._spec.faults:
+            yield self._cases(timeline, lead, [UNLABELLED] * len(self._spec.faults))
+
+    def _cases(self, timeline: int, stretch: Stretch, truth: list[int]) -> Cases:
+        previous = self._at.time if self._at.timeline == timeline else -math.inf
+        breaks = stretch.starts | (np.diff(stretch.times, prepend=previous) > self._config.gap)
+        runs = self._at.run + np.cumsum(breaks)
+        self._at.timeline, self._at.time = timeline, float(stretch.times[-1])
+        self._at.run = int(runs[-1])
+        return Cases(stretch.readings, np.tile(np.array(truth, np.int64), (len(runs), 1)), runs)
+
+    def _breaks_limits(self, readings: Floats) -> Flags:
+        broken = np.zeros(len(readings), np.bool_)
+        for values, sensor in zip(readings.T, self._config.sensors.values(), strict=True):
+            if sensor.limits:
+                broken |= (values < sensor.limits.low) | (values > sensor.limits.high)
+        return broken
+
+
+def joined(parts: Sequence[Cases]) -> Cases:
+    return Cases(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def labelled_cases(config: Config, store: Store) -> tuple[BenchSpec, Cases]:
+    """All the labelled history of the present engine."""
+    labels, timelines, era = store.labels.all(), store.history.timelines(), store.history.era
+    spec = bench_spec(config, store, labels)
+    spans = [span for span in resolve(labels) if timelines[span.timeline].era == era]
+    parts = list(Lessons(config, store, spec, Bookmark()).batches(spans))
+    if not parts:
+        raise InputError(f"the store {store.path} has no labelled cases; `train` or `label` first")
+    return spec, joined(parts)

@@ -13,16 +13,16 @@ if TYPE_CHECKING:
     from benchwatch.logfiles.draft import Request
 
 
-def _option(text: str, metavar: str, panel: str = "Source (give one)") -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+def _option(text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, show_default=False)
 
 
 def _log(text: str, metavar: str) -> Any:
-    return _option(text, metavar, "With --from-log")
+    return _option(f"(log) {text}", metavar)
 
 
 def _broker(text: str, metavar: str) -> Any:
-    return _option(text, metavar, "With --from-broker")
+    return _option(f"(broker) {text}", metavar)
 
 
 def init(
@@ -49,6 +49,9 @@ def init(
     value_column: Annotated[str | None, _log("Holds each row's reading.", "COLUMN")] = None,
     topic: Annotated[str | None, _broker("Topics to listen to; # by default.", "FILTER")] = None,
     listen: Annotated[str | None, _broker("How long; 10s by default.", "DURATION")] = None,
+    rebirth: Annotated[
+        bool, typer.Option("--rebirth", help="(broker) Ask Sparkplug nodes to name their metrics.")
+    ] = False,
     username: Annotated[str | None, _broker("The broker's user.", "NAME")] = None,
     password_file: Annotated[Path | None, _broker("Holds the password.", "FILE")] = None,
     ca_file: Annotated[Path | None, _broker("Verifies the broker.", "FILE")] = None,
@@ -75,6 +78,7 @@ def init(
     broker_keys = _given(
         topic=topic,
         listen=listen,
+        rebirth=rebirth or None,
         username=username,
         password_file=password_file,
         ca_file=ca_file,
@@ -151,15 +155,16 @@ def _from_broker(url: str, bench: str, keys: dict[str, Any]) -> str:
     from benchwatch_adapters.mqtt.settings import BrokerSettings
 
     topic, seconds = keys.pop("topic", "#"), Duration.parse(keys.pop("listen", "10s"))
+    rebirth = keys.pop("rebirth", False)
     broker = {"url": url} | {
         key: str(value.absolute()) if isinstance(value, Path) else value
         for key, value in keys.items()
     }
     settings = convert(broker, BrokerSettings)
     with progress(f"Listening to {topic}") as report:
-        found = discover(settings, topic, seconds, report)
+        found = discover(settings, topic, seconds, report, rebirth)
     console.print(found.table())
-    top = {"bench": bench, "step": duration_text(found.step)}
+    top = {"bench": bench, "step": duration_text(found.step), "clock": found.clock}
     sensors = [Table(("sensors", each.name), each.keys, each.note) for each in found.signals]
     heading = Table((), top, "Drafted by `benchwatch init` from a broker's traffic.")
     return render_config([heading, Table(("broker",), broker), *sensors])

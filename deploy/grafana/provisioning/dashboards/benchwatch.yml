@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: benchwatch
+    folder: benchwatch
+    type: file
+    options:
+      path: /var/lib/grafana/dashboards/benchwatch

@@ -25,9 +25,11 @@ class Mosquitto:
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self.log = folder / f"mosquitto-{self.port}.log"
         self._config = self.log.with_suffix(".conf")
+        # With `anonymous` None, `config` decides.
+        login = "" if anonymous is None else f"allow_anonymous {str(anonymous).lower()}\n"
         self._config.write_text(
             f"user {getpass.getuser()}\nset_tcp_nodelay true\nlistener {self.port} 127.0.0.1\n"
-            f"allow_anonymous {str(anonymous).lower()}\n{config}\n"
+            f"{login}{config}\n"
         )
         self._command = [program("mosquitto"), "-c", str(self._config)]
         self._process = None

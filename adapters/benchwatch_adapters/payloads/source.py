@@ -113,6 +113,8 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             raise InputError("states must differ by more than letter case")
         if self.thresholds and len(self.states) != len(self.thresholds) + 1:
             raise InputError("give one more state than thresholds, from low to high")
+        if self.states and not self.thresholds and (self.scale, self.offset) != (1, 0):
+            raise InputError("with states, scale and offset apply only to thresholds")
         if not all(low < high for low, high in pairwise(self.thresholds)):
             raise InputError("thresholds must rise")
         for state in self.codes.values():

@@ -66,8 +66,6 @@ class SparkplugHost:
         # Retained copies come in any order.
         counted = payload.HasField("seq") and not message.retained
         place = node.sequence.place(payload.seq, message.time) if counted else -1
-        if place is None:
-            return
         if kind in ("DBIRTH", "DDEATH"):
             node.devices.pop(name, None)
         device, topic = _kept(node.devices, name, _Device, MAX_DEVICES), data_topic(key, name)
@@ -84,8 +82,9 @@ class SparkplugHost:
         for key, node in self._nodes.items():
             if not any(covers(allowed, key) for allowed in self._rebirth):
                 continue
-            node.needs_birth |= node.sequence.take_lost(now) > 0
-            if node.needs_birth and abs(now - node.asked) >= REBIRTH_INTERVAL:
+            if (node.needs_birth or node.sequence.lost(now)) and abs(
+                now - node.asked
+            ) >= REBIRTH_INTERVAL:
                 node.asked = now
                 command = schema.Payload(timestamp=round(now * 1000))
                 name = b"Node Control/Rebirth"

@@ -8,15 +8,14 @@ class Sequence:
         self._newest: int | None = None
         self._awaited: dict[int, float] = {}  # since when
 
-    def place(self, seq: int, now: float) -> int | None:
-        """The message's place in an endless count; None if it repeats the one before."""
+    def place(self, seq: int, now: float) -> int:
+        """The message's place in an endless count."""
         if self._newest is None:
             self._newest = seq - 1
         behind = (self._newest - seq) % 256
-        if self._awaited.pop(self._newest - behind, None) is not None:
+        is_late = behind < 128 and self._awaited.pop(self._newest - behind, None) is not None
+        if is_late or not behind:
             return self._newest - behind
-        if not behind:
-            return None
         # Any other number is taken as ahead: after an outage it can be anything.
         place = self._newest + 256 - behind
         if len(self._awaited) < 256:
@@ -24,9 +23,12 @@ class Sequence:
         self._newest = place
         return place
 
+    def lost(self, now: float) -> list[int]:
+        return [place for place, since in self._awaited.items() if now - since > REORDER_TIMEOUT]
+
     def take_lost(self, now: float) -> int:
         """How many messages have been awaited for too long. Each is told of once."""
-        lost = [place for place, since in self._awaited.items() if now - since > REORDER_TIMEOUT]
+        lost = self.lost(now)
         for place in lost:
             del self._awaited[place]
         return len(lost)

@@ -1,0 +1,120 @@
+"""Receiving and decoding, in messages per CPU-second through Mosquitto, against bare subscribers."""
+
+import asyncio
+import json
+import multiprocessing
+import socket
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import aiomqtt
+import paho.mqtt.client as paho
+
+from benchwatch_adapters.mqtt.client import Message, MqttClient
+from benchwatch_adapters.mqtt.settings import BrokerSettings
+from benchwatch_adapters.payloads.decoder import Decoder
+from benchwatch_adapters.payloads.source import Source
+from tests.support.mosquitto import Mosquitto
+from tests.support.payloads import EXAMPLES, NOW, SPARKPLUG
+
+SENSORS = 50
+TOPICS = [f"cell/sensor{number}" for number in range(SENSORS)]
+
+
+def send(port, count, rate):
+    """Ready-made packets on a plain socket, so that the sender is never the limit."""
+    with socket.create_connection(("127.0.0.1", port)) as link:
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        link.sendall(b"\x10\x0c\x00\x04MQTT\x04\x02\x00\x3c\x00\x00")
+        link.recv(4)
+        start = time.monotonic()
+        for number in range(count):
+            topic = TOPICS[number % SENSORS].encode()
+            payload = b'{"value": %.3f, "time": %.3f}' % (number / 7, time.time())
+            link.sendall(bytes([0x30, 2 + len(topic + payload), 0, len(topic)]) + topic + payload)
+            if rate and (ahead := start + number / rate - time.monotonic()) > 0:
+                time.sleep(ahead)
+
+
+async def ours(port, count, begin, clock="arrival"):
+    decoder = Decoder([Source(topic=topic, field="value") for topic in TOPICS], clock)
+    settings = BrokerSettings(url=f"mqtt://127.0.0.1:{port}")
+    async with MqttClient(settings, readings=decoder.topics) as client:
+        await client.connected()
+        begin()
+        while count:
+            count -= len(decoder.decode(await client.readings())[0].values)
+
+
+async def ours_by_data(port, count, begin):
+    await ours(port, count, begin, "data")
+
+
+async def bare_aiomqtt(port, count, begin):
+    async with aiomqtt.Client("127.0.0.1", port) as client:
+        await client.subscribe("cell/#")
+        begin()
+        async for message in client.messages:
+            json.loads(message.payload)
+            if not (count := count - 1):
+                return
+
+
+async def bare_paho(port, count, begin):
+    def on_message(_client, _data, message):
+        nonlocal count
+        json.loads(message.payload)
+        if not (count := count - 1):
+            client.disconnect()
+
+    client = paho.Client(paho.CallbackAPIVersion.VERSION2)
+    client.on_message, client.on_subscribe = on_message, lambda *_: begin()
+    client.connect("127.0.0.1", port)
+    client.subscribe("cell/#")
+    client.loop_forever()
+
+
+def per_cpu_second(subscriber, port, count, rate):
+    sender, began = multiprocessing.Process(target=send, args=(port, count, rate)), []
+
+    def begin():
+        sender.start()
+        began.append(time.process_time())
+
+    asyncio.run(subscriber(port, count, begin))
+    spent = time.process_time() - began[0]
+    sender.join()
+    return count / spent
+
+
+def decoding_time(keys, topic, payload, count=20_000):
+    decoder = Decoder([Source(topic=topic, **keys)], "data")
+    messages = [Message(topic, payload, False, NOW)] * count
+    began = time.process_time()
+    decoder.decode(messages)
+    return (time.process_time() - began) / count * 1e6
+
+
+def main():
+    print("| Messages a second | Arrival clock | Data clock | Bare aiomqtt | Bare paho | Ratio |")
+    print("|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
+        for rate, count in ((500, 1500), (5000, 15_000), (0, 60_000)):
+            subscribers = ours, ours_by_data, bare_aiomqtt, bare_paho
+            runs = [
+                [per_cpu_second(s, broker.port, count, rate) for s in subscribers] for _ in "123"
+            ]
+            rates = list(map(statistics.median, zip(*runs, strict=True)))
+            cells = " | ".join(f"{each:,.0f}" for each in rates)
+            print(f"| {rate or 'flat out'} | {cells} | {min(rates[:2]) / rates[2]:.1f} × aiomqtt |")
+    print("\n| Payload | µs to decode |\n|---|---|")
+    for kind, (keys, payload, _) in EXAMPLES.items():
+        print(f"| {kind} | {decoding_time(keys, 't', payload.encode()):.1f} |")
+    birth = {"format": "sparkplug", "field": "d"}, "spBv1.0/g/DBIRTH/n/d", SPARKPLUG["DBIRTH"]
+    print(f"| sparkplug, 12 metrics | {decoding_time(*birth):.1f} |")
+
+
+if __name__ == "__main__":
+    main()

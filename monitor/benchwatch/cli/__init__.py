@@ -16,6 +16,7 @@ COMMANDS = {
     "check": "traffic.check",
     "record": "traffic.record",
     "publish": "traffic.publish",
+    "run": "run.run",
     "train": "offline.train",
     "replay": "offline.replay",
     "label": "labels.label",

@@ -1,0 +1,66 @@
+"""Commands from MQTT, the page and the CLI. Each is answered only once it is on disk."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+import structlog
+from msgspec.json import encode
+from msgspec.structs import replace
+
+from benchwatch.daemon.scribe import Scribe
+from benchwatch.daemon.vitals import Vitals
+from benchwatch.pipeline import Pipeline
+from benchwatch.pipeline.events import Event, Reply
+from benchwatch_adapters.mqtt.client import MqttClient, PublishError
+from benchwatch_adapters.store import Store
+
+INBOX_POLL = 0.25  # seconds
+
+log = structlog.get_logger()
+
+
+class Desk:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        dispatch: Callable[[list[Event], float], None],
+        scribe: Scribe,
+        vitals: Vitals,
+    ) -> None:
+        self._pipeline, self._dispatch = pipeline, dispatch
+        self._scribe, self._vitals = scribe, vitals
+
+    async def submit(self, verb: str, body: bytes, retained: bool = False) -> bytes:
+        now = time.time()
+        events = self._pipeline.command(verb, body, now, retained=retained)
+        self._dispatch(events, now)
+        reply = events[-1]
+        assert isinstance(reply, Reply)
+        if reply.ok and (problem := await self._scribe.flush()):
+            reply = replace(reply, ok=False, message=f"in effect, but not stored: {problem}")
+        self._vitals.count("commands_total", "ok" if reply.ok else "refused")
+        report = log.info if reply.ok else log.warning
+        event = "command_done" if reply.ok else "command_refused"
+        report(event, verb=verb[:80], id=reply.id, message=reply.message)
+        return encode(reply)
+
+    async def serve_broker(self, client: MqttClient, replies: str) -> None:
+        while True:
+            message, ack = await client.command()
+            if message.payload:  # an empty one only clears a retained command
+                verb = message.topic.rpartition("/")[2]
+                reply = await self.submit(verb, message.payload, message.retained)
+                try:
+                    await client.publish(replies, reply)
+                except PublishError as error:
+                    if not error.refused:
+                        continue  # unacknowledged, so it comes again and gets the same reply
+            ack()
+
+    async def serve_inbox(self, store: Store) -> None:
+        while True:
+            await asyncio.sleep(INBOX_POLL)
+            for ticket, verb, body in await self._scribe.attempt(store.inbox.take) or ():
+                reply = await self.submit(verb, body)
+                await self._scribe.attempt(store.inbox.answer, ticket, reply)

@@ -1,0 +1,63 @@
+"""What the retained topics hold. msgspec writes NaN and infinity as null."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
+
+import msgspec
+import numpy as np
+
+from benchwatch.pipeline.events import Steps
+from benchwatch_adapters.store.records import EdgeEdit, Version
+
+Faults = dict[str, dict[str, float]]
+
+
+class Heartbeat(msgspec.Struct, kw_only=True):
+    state: str
+    baseline: str | None
+    time: float | None  # None in the will, which is written long before it is sent
+    valid_until: float | None = None
+    problems: Mapping[str, str] = {}
+
+
+class Diagnosis(msgspec.Struct, kw_only=True):
+    time: float
+    valid_until: float
+    state: str
+    faults: Faults | None = None
+    unexplained: float | None = None
+    missing: Sequence[str] = ()
+    alarms: Sequence[str] = ()
+    opinions: dict[str, Faults] | None = None
+    model: int | None = None
+
+
+def diagnoses(steps: Steps, valid_until: float) -> Iterator[Diagnosis]:
+    missing = np.isnan(steps.readings)
+    for row, state in enumerate(steps.states):
+        diagnosis = Diagnosis(
+            time=steps.times.item(row),
+            valid_until=valid_until,
+            state=state,
+            missing=list(compress(steps.sensors, missing[row].tolist())),
+            alarms=list(compress(steps.alarm_ids, steps.alarms[row].tolist())),
+            model=steps.version,
+        )
+        if state == "monitoring":
+            diagnosis.faults = by_fault(steps, steps.probabilities[row].tolist())
+            diagnosis.unexplained = steps.unexplained.item(row)
+            opinions = {
+                name: by_fault(steps, p[row].tolist()) for name, p in steps.opinions.items()
+            }
+            diagnosis.opinions = opinions or None
+        yield diagnosis
+
+
+def by_fault(steps: Steps, probabilities: list[float]) -> Faults:
+    each = iter(probabilities)
+    return {fault: dict(zip(states, each, strict=False)) for fault, states in steps.faults.items()}
+
+
+def model_document(version: Version, edits: list[EdgeEdit], held: bool) -> dict[str, object]:
+    fields = msgspec.structs.asdict(version)
+    return {"version": fields.pop("number"), **fields, "edits": edits, "held": held}

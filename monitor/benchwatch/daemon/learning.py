@@ -1,0 +1,102 @@
+"""Learning, on a thread beside the event loop. It hands over only finished, compiled models."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from benchwatch.config import Config
+from benchwatch.daemon.vitals import Signal, Vitals
+from benchwatch.pipeline.model import Model
+from benchwatch.state import load_model
+from benchwatch.training import Trainer
+from benchwatch_adapters.store import Store, StoreError
+from benchwatch_adapters.store.records import EdgeEdit, Label, Version
+from benchwatch_bn.errors import InputError
+
+POLL = 1.0  # seconds
+LONGEST_PAUSE = 60.0  # between attempts that fail
+LATEST_EDITS = 50
+
+
+@dataclass(frozen=True)
+class Handover:
+    model: Model
+    labels: list[Label]
+    version: Version | None
+    edits: list[EdgeEdit]
+    held: int | None
+
+
+class Learning:
+    def __init__(
+        self, config: Config, store: Store, vitals: Vitals, adopt: Callable[[Handover], None]
+    ) -> None:
+        self.config = config  # a reload replaces it
+        self.due = Signal()
+        self._store, self._vitals, self._adopt = store, vitals, adopt
+        self._thread = ThreadPoolExecutor(1, "learner")
+        self._trainer: tuple[Config, Trainer] | None = None
+        self._adopted: tuple[Config, int | None, int | None] | None = None
+
+    async def run(self) -> None:
+        pause = POLL
+        while True:
+            # Each part is tried even if the other fails: a rollback may be the cure.
+            # Each is tried even if the other fails: a rollback may be the cure.
+            failure = await self._attempt(self._hand_over)
+            failure = await self._attempt(self._learn) or failure
+            if failure:
+                self._report(failure)
+            else:
+                self._vitals.recover("learner")
+            pause = min(2 * pause, LONGEST_PAUSE) if failure else POLL
+            await self.due.or_after(pause)
+
+    async def close(self) -> None:
+        """A round cannot be interrupted, so this thread closes the store once it is over."""
+        closed = self._thread.submit(self._store.close)
+        self._thread.shutdown(wait=False)
+        await asyncio.wait([asyncio.wrap_future(closed)], timeout=POLL)
+
+    async def _attempt(self, work: Callable[[Config], Handover | None]) -> Exception | None:
+        config, loop = self.config, asyncio.get_running_loop()
+        try:
+            handover = await loop.run_in_executor(self._thread, work, config)
+            if handover and config is self.config:
+                self._adopt(handover)
+                self._adopted = config, handover.model.version, handover.held
+        except Exception as error:
+            self._trainer = None  # it starts again from the store
+            return error
+        return None
+
+    def _report(self, error: Exception) -> None:
+        self._vitals.count("learner_failures_total")
+        expected = isinstance(error, InputError | StoreError)
+        cause = str(error) if expected else f"{type(error).__name__}: {error}"
+        problem = f"learning fails, so the model stays as it is: {cause[:500]}"
+        self._vitals.fail("learner", problem, bug=None if expected else error)
+
+    def _learn(self, config: Config) -> Handover | None:
+        if self._trainer is None or self._trainer[0] is not config:
+            self._trainer = config, Trainer(config, self._store)
+        started = time.thread_time()
+        has_learned = self._trainer[1].catch_up(time.time())
+        self._vitals.count("learner_seconds_total", by=time.thread_time() - started)
+        return self._hand_over(config) if has_learned else None
+
+    def _hand_over(self, config: Config) -> Handover | None:
+        models = self._store.models
+        active, held = models.active(), models.held()
+        if (config, active, held) == self._adopted:
+            return None
+        model = load_model(config, self._store)
+        return Handover(
+            model=model,
+            labels=self._store.labels.all(),
+            version=None if model.version is None else models.version(model.version),
+            edits=models.edits(LATEST_EDITS),
+            held=held,
+        )

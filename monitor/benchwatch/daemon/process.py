@@ -1,0 +1,28 @@
+"""The daemon as a process of its own: signals, systemd and the interpreter's settings."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+from benchwatch.config import Config
+from benchwatch.daemon.service import running
+from benchwatch_adapters.systemd import Notifier
+
+# While the learner runs, a step waits this long for the interpreter at each of its few handovers.
+SWITCH_INTERVAL = 0.0002
+
+
+async def serve(config: Config, reread: Callable[[], Config]) -> None:
+    """Run until SIGTERM or SIGINT. SIGHUP reloads the config."""
+    signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    async with running(config, notifier=Notifier(os.environ)) as daemon:
+        gc.freeze()  # or a full collection would walk every imported module in mid-step
+        gc.enable()
+        while await signals.get() == signal.SIGHUP:
+            await daemon.reload(reread)

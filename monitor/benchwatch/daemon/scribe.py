@@ -1,0 +1,117 @@
+"""Store writes, in order, on a thread of their own: a slow or full disk never holds up a step."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from benchwatch.config import Config
+from benchwatch.daemon.vitals import Signal, Vitals
+from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Rejected, Status, Steps
+from benchwatch.state import Recorder
+from benchwatch_adapters.store import Store, StoreError
+
+BATCH_SECONDS = 1.0  # a crash loses no more history than this
+PRUNE_SECONDS = 60.0
+PRUNE_SHARE = 0.03  # of `history.max_mb`; data that come faster than real time are pruned sooner
+MAX_WAITING_VALUES = 1 << 20  # of steps; alarms, labels and replies are never dropped
+
+Result = TypeVar("Result")
+
+
+class Scribe:
+    def __init__(self, config: Config, store: Store, vitals: Vitals) -> None:
+        self.recorder = Recorder(config, store)
+        self._config, self._store = config, store
+        self.wrote = Signal()
+        self._vitals = vitals
+        self._thread = ThreadPoolExecutor(1, "store")
+        self._events: list[Event] = []
+        self._values = 0
+        self._unpruned = 0  # bytes of history since the last pruning, roughly
+        self._due = Signal()
+
+    def add(self, events: Sequence[Event]) -> None:
+        for event in events:
+            if isinstance(event, Steps):
+                self._add_steps(event)
+            elif not isinstance(event, Rejected | Status):
+                self._events.append(event)
+            if isinstance(event, AlarmChanged | LabelChanged):
+                self._due.set()
+
+    async def flush(self) -> str | None:
+        """Write all that was added. Returns the reason if that fails."""
+        events, self._events, self._values = self._events, [], 0
+        try:
+            # Shielded, as cancelling a call that has not started would lose its events.
+            await asyncio.shield(self.call(self.recorder.record, events, time.time()))
+        except StoreError as error:
+            return self.failed(error)
+        finally:
+            self.wrote.set()
+        return None
+
+    async def run(self) -> None:
+        pruned = time.monotonic()
+        while True:
+            await self._due.or_after(BATCH_SECONDS)
+            if not await self.flush() and "store" in self._vitals.problems:
+                await self._probe()
+            if self._has_grown or time.monotonic() - pruned > PRUNE_SECONDS:
+                self._unpruned = 0
+                await self.attempt(self.recorder.prune)
+                pruned = time.monotonic()
+            await self.attempt(self._measure)
+
+    def call(self, work: Callable[..., Result], *arguments: object) -> asyncio.Future[Result]:
+        return asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+
+    async def attempt(self, work: Callable[..., Result], *arguments: object) -> Result | None:
+        """As `call`, but a failure of the store is reported and gives None."""
+        try:
+            return await self.call(work, *arguments)
+        except StoreError as error:
+            self.failed(error)
+            return None
+
+    def failed(self, error: StoreError) -> str:
+        self._vitals.count("store_failures_total")
+        self._vitals.fail("store", f"diagnosis goes on, but nothing is stored: {error}")
+        return str(error)
+
+    def reconfigure(self, config: Config) -> None:
+        """What was added under the old config is written under it."""
+        self._config, events, self._events = config, self._events, []
+        self._thread.submit(self.recorder.record, events, time.time())
+        self._thread.submit(self.recorder.reconfigure, config)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    @property
+    def _has_grown(self) -> bool:
+        return self._unpruned > PRUNE_SHARE * 1e6 * self._config.history.max_mb
+
+    async def _probe(self) -> None:
+        """A flush with nothing to write does not show that the store works again."""
+        with suppress(StoreError):
+            await self.call(self._store.database.set, "probed", time.time())
+            self._vitals.recover("store")
+
+    def _measure(self) -> None:
+        self._vitals.figures["store_size_bytes", ()] = self._store.size()
+        self._vitals.figures["outbox_events", ()] = self.recorder.waiting()
+
+    def _add_steps(self, steps: Steps) -> None:
+        if self._values > MAX_WAITING_VALUES:
+            self.failed(StoreError("the disk is too slow, so history is being dropped"))
+            return
+        self._events.append(steps)
+        # The arrays of even one step take as much room as this many values.
+        self._values += steps.readings.size + 64
+        self._unpruned += steps.readings.nbytes + 32 * len(steps.times)
+        if self._values > MAX_WAITING_VALUES // 8 or self._has_grown:
+            self._due.set()

@@ -1,0 +1,198 @@
+"""The daemon's parts, how they are joined, and their start and stop."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import structlog
+
+from benchwatch.config import Config
+from benchwatch.daemon.announcer import HEARTBEAT, WILL, Announcer
+from benchwatch.daemon.commands import Desk
+from benchwatch.daemon.documents import model_document
+from benchwatch.daemon.intake import Intake
+from benchwatch.daemon.learning import Handover, Learning
+from benchwatch.daemon.outbox import Outbox
+from benchwatch.daemon.scribe import Scribe
+from benchwatch.daemon.telemetry import Telemetry
+from benchwatch.daemon.vitals import Vitals
+from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Rejected, Status, Steps
+from benchwatch.state import restore_pipeline
+from benchwatch.web import Controls, Page
+from benchwatch_adapters.mqtt.client import MqttClient, Will
+from benchwatch_adapters.store import Store
+from benchwatch_adapters.systemd import Notifier
+from benchwatch_bn.errors import InputError
+
+FIXED_KEYS = ("bench", "state_dir", "step", "clock", "broker", "http")
+FAREWELL = 2.0  # seconds for the last events to reach the broker
+
+log = structlog.get_logger()
+
+
+class Daemon:
+    """Get one from `running`."""
+
+    def __init__(
+        self, config: Config, store: Store, notifier: Notifier, controls: Controls | None
+    ) -> None:
+        self.config, self.store, self.url = config, store, ""
+        self.pipeline = pipeline = restore_pipeline(config, store, time.time())
+        self._notifier = notifier
+        self._prefix = prefix = f"benchwatch/{config.bench}"
+        self._vitals = vitals = Vitals()
+        self._client = client = MqttClient(
+            config.broker,
+            f"benchwatch-{config.bench}",
+            commands=[f"{prefix}/commands/+"],
+            will=Will(f"{prefix}/status", WILL),
+            owned=f"{prefix}/alarms/+",
+        )
+        self._announcer = Announcer(prefix, client, pipeline)
+        self._telemetry = Telemetry(config, pipeline, client, vitals)
+        self._scribe = Scribe(config, store, vitals)
+        self._outbox = Outbox(f"{prefix}/events", client, self._scribe, vitals)
+        self._learning = Learning(config, store, vitals, self._adopt)
+        self._intake = Intake(config, client, pipeline, self._dispatch, self._telemetry, vitals)
+        self._desk = Desk(pipeline, self._dispatch, self._scribe, vitals)
+        self.submit = self._desk.submit
+        self.page = Page(
+            config,
+            pipeline,
+            store,
+            submit=self.submit,
+            metrics=self._telemetry.exposition.render,
+            problems=self._problems,
+            controls=controls,
+        )
+
+    async def reload(self, read: Callable[[], Config]) -> None:
+        """Change to the config that `read` returns, or keep the old one and say why."""
+        self._notifier.reloading(time.monotonic())
+        try:
+            config = await asyncio.to_thread(read)
+            if fixed := [k for k in FIXED_KEYS if getattr(config, k) != getattr(self.config, k)]:
+                raise InputError(f"a change of {', '.join(fixed)} needs a restart")
+            self._reconfigure(config)
+        except InputError as error:
+            self._vitals.fail("config", f"reload refused, so the old config stays: {error}")
+        else:
+            self._vitals.recover("config")
+            log.info("reloaded", sensors=len(config.sensors), faults=len(config.faults))
+        self._notifier.ready()
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        async with self.page.serving() as self.url, self._client:
+            self._announcer.alarms()
+            self._announcer.no_diagnosis(self.pipeline.status.state, time.time())
+            try:
+                async with asyncio.TaskGroup() as group:
+                    tasks = self._start(group)
+                    yield
+                    for task in tasks:
+                        task.cancel()
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from errors.exceptions[0].__cause__
+            finally:
+                await self._finish()
+
+    def _start(self, group: asyncio.TaskGroup) -> list[asyncio.Task[None]]:
+        jobs = (
+            self._keep_status(),
+            self._intake.run(alive=self._notifier.feed_watchdog),
+            self._each_second(),
+            self._scribe.run(),
+            self._outbox.run(),
+            self._learning.run(),
+            self._desk.serve_broker(self._client, f"{self._prefix}/replies"),
+            self._desk.serve_inbox(self.store),
+        )
+        return [group.create_task(job) for job in jobs]
+
+    async def _finish(self) -> None:
+        self._announcer.no_diagnosis("offline", time.time())
+        await self._scribe.flush()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._outbox.drain(), FAREWELL)
+        self._scribe.close()
+        await self._learning.close()
+
+    def _dispatch(self, events: list[Event], now: float) -> None:
+        """Every event takes this one path: to the broker, the page, the metrics and the store."""
+        for event in events:
+            self._telemetry.observe(event)
+            match event:
+                case Steps():
+                    self._announcer.steps(event, now)
+                    self.page.stepped(event)
+                case Status(state=state, baseline=baseline):
+                    log.info("state", state=state, baseline=baseline)
+                    self._vitals.changed.set()
+                    if state == "no_data":
+                        self._announcer.no_diagnosis(state, now)
+                case AlarmChanged(alarm=alarm, cause=cause, by=by):
+                    report = log.warning if cause == "raised" else log.info
+                    report("alarm", alarm=alarm.id, state=str(alarm.state), cause=cause, by=by)
+                case LabelChanged(label=label, cause=cause, by=by):
+                    log.info("label", id=label.id, faults=label.faults, cause=cause, by=by)
+                case Rejected(cause=cause, count=count):
+                    log.warning("samples_discarded", kind=cause, count=count)
+        if any(isinstance(event, AlarmChanged) for event in events):
+            self._announcer.alarms()
+        self._scribe.add(events)
+
+    def _adopt(self, handover: Handover) -> None:
+        now, version, before = time.time(), handover.version, self.pipeline.version or 0
+        self._dispatch(self.pipeline.adopt(handover.model, handover.labels, now), now)
+        self._telemetry.adopted(version, [e.rule for e in handover.edits if e.version > before])
+        if version:
+            self._announcer.model(model_document(version, handover.edits, bool(handover.held)))
+            beta = round(version.beta, 4)
+            log.info("model", version=version.number, edges=len(version.edges), beta=beta)
+
+    def _reconfigure(self, config: Config) -> None:
+        now = time.time()
+        events = self.pipeline.reconfigure(config, now)
+        self.config = self._learning.config = config
+        self._learning.due.set()
+        self._intake.listen(config)
+        self._dispatch(events, now)
+        self._scribe.reconfigure(config)
+        self.page.reconfigure(config)
+        self._telemetry.reconfigure(config)
+        self._announcer.alarms()
+
+    def _problems(self) -> list[str]:
+        return [*filter(None, [self._client.health.problem]), *self._vitals.problems.values()]
+
+    async def _keep_status(self) -> None:
+        while True:
+            self._announcer.status(dict(self._vitals.problems.items()))
+            self._notifier.status("; ".join([self.pipeline.status.state, *self._problems()]))
+            await self._vitals.changed.or_after(HEARTBEAT)
+
+    async def _each_second(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            self._announcer.alarms()  # the probability and evidence of active ones move
+            self._intake.each_second(time.time())
+
+
+@asynccontextmanager
+async def running(
+    config: Config, *, controls: Controls | None = None, notifier: Notifier | None = None
+) -> AsyncIterator[Daemon]:
+    """Watch the bench for as long as the block lasts. Entering does not wait for the broker."""
+    notifier = notifier or Notifier({})
+    store = Store(Path(config.state_dir))
+    with store.daemon_lock(config.bench):
+        daemon = Daemon(config, store, notifier, controls)
+        async with daemon.serving():
+            log.info("ready", bench=config.bench, page=daemon.url, store=str(store.path))
+            notifier.ready()
+            yield daemon
+            notifier.stopping()
+    log.info("stopped")

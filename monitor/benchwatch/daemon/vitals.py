@@ -1,0 +1,44 @@
+"""The daemon's own condition: what is failing now, and what it has counted."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from typing import Literal
+
+import structlog
+
+Part = Literal["store", "learner", "config", "intake"]
+
+log = structlog.get_logger()
+
+
+class Signal(asyncio.Event):
+    """Wakes a task that also has a timetable."""
+
+    async def or_after(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.wait()
+        self.clear()
+
+
+class Vitals:
+    def __init__(self) -> None:
+        self.problems: dict[Part, str] = {}
+        self.figures: defaultdict[tuple[str, tuple[str, ...]], float] = defaultdict(float)
+        self.changed = Signal()
+
+    def count(self, metric: str, *labels: str, by: float = 1) -> None:
+        self.figures[metric, labels] += by
+
+    def fail(self, part: Part, problem: str, bug: BaseException | None = None) -> None:
+        """Say so in the log, the status, the page and the metrics, until `recover`."""
+        log.error("failing", part=part, problem=problem, exc_info=bug)
+        if part not in self.problems:
+            self.changed.set()
+        self.problems[part] = problem
+
+    def recover(self, part: Part) -> None:
+        if self.problems.pop(part, None):
+            log.info("recovered", part=part)
+            self.changed.set()

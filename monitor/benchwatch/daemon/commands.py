@@ -50,12 +50,9 @@ class Desk:
             message, ack = await client.command()
             if message.payload:  # an empty one only clears a retained command
                 verb = message.topic.rpartition("/")[2]
-                reply = await self.submit(verb, message.payload, message.retained)
-                try:
-                    await client.publish(replies, reply)
-                except PublishError as error:
-                    if not error.refused:
-                        continue  # unacknowledged, so it comes again and gets the same reply
+                await _deliver(
+                    client, replies, await self.submit(verb, message.payload, message.retained)
+                )
             ack()
 
     async def serve_inbox(self, store: Store) -> None:
@@ -64,3 +61,15 @@ class Desk:
             for ticket, verb, body in await self._scribe.attempt(store.inbox.take) or ():
                 reply = await self.submit(verb, body)
                 await self._scribe.attempt(store.inbox.answer, ticket, reply)
+
+
+async def _deliver(client: MqttClient, topic: str, reply: bytes) -> None:
+    """A queued command arrives before the connection is ready for its reply."""
+    while True:
+        await client.connected()
+        try:
+            return await client.publish(topic, reply)
+        except PublishError as error:
+            if error.refused:
+                return None  # the client reports that
+            await asyncio.sleep(INBOX_POLL)

@@ -32,7 +32,8 @@ CREATE TABLE journal (
     number INTEGER PRIMARY KEY, id TEXT NOT NULL, sent INTEGER NOT NULL, payload BLOB NOT NULL);
 CREATE INDEX outbox ON journal (number) WHERE NOT sent;
 CREATE TABLE inbox (
-    ticket INTEGER PRIMARY KEY AUTOINCREMENT, verb TEXT NOT NULL, payload BLOB NOT NULL, reply BLOB);
+    ticket INTEGER PRIMARY KEY AUTOINCREMENT, verb TEXT NOT NULL, payload BLOB NOT NULL,
+    reply BLOB);
 INSERT INTO timelines (era) VALUES (0)
 """
 

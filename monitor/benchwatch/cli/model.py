@@ -129,7 +129,11 @@ def export(
 
 def import_(
     config_path: ConfigPath,
-    file: Annotated[Path, typer.Argument(help="BIF, XMLBIF, GeNIe XDSL, Hugin NET or JSON.")],
+    file: Annotated[Path | None, typer.Argument(help="BIF, XMLBIF, XDSL, NET or JSON.")] = None,
+    healthy: Annotated[
+        list[str] | None, typer.Option(metavar="FAULT=STATE", help="The file's name for health.")
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Drop the imported network.")] = False,
 ) -> None:
     """Start from an expert's discrete network."""
     from benchwatch.cli.stores import learn_now, opened
@@ -137,10 +141,13 @@ def import_(
     from benchwatch.training.imported import import_network
     from benchwatch_adapters import read_network
 
-    network = read_network(file)
+    if undo == (file is not None):
+        raise InputError("give either a network file or --undo")
+    network = read_network(file) if file else None
+    named = dict(pair.partition("=")[::2] for pair in healthy or ())
     with opened(config_path, writes=True, create=True) as (config, store):
         with naming(str(file)):
-            import_network(config, store, network)
+            import_network(config, store, network, named)
         learn_now(config, store)
         console.print(_heading(store, _version(store, store.models.latest())))
 

@@ -27,7 +27,7 @@ class _Reply(msgspec.Struct):
 def opened(
     config_path: Path, writes: bool = False, create: bool = False
 ) -> Iterator[tuple[Config, Store]]:
-    """A config and its store. A command that writes names the store, in case it is the wrong one."""
+    """A config and its store. A command that writes names the store, lest it be the wrong one."""
     config = load_config(config_path)
     with Store(Path(config.state_dir), create) as store:
         if writes:

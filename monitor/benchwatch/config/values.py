@@ -1,6 +1,5 @@
 """Names and durations, as the config and the commands spell them."""
 
-import math
 import re
 
 from benchwatch_bn.errors import InputError
@@ -30,9 +29,12 @@ class Duration(float):
             parts = _PART.findall(text) if len(text) < 64 and not _PART.sub("", text) else []
             if parts and all(unit in _UNITS and (unit or len(parts) == 1) for _, unit in parts):
                 return cls(sum(float(number) * _UNITS[unit] for number, unit in parts))
-        elif type(written) in (int, float, cls) and isinstance(written, int | float):
-            if 0 <= written < math.inf:
-                return cls(written)
+        if (
+            isinstance(written, int | float)
+            and not isinstance(written, bool)
+            and 0 <= written < 1e12
+        ):
+            return cls(written)
         raise InputError(f'{written!r} is not a duration such as "100ms", "30s", "5m" or "2h"')
 
 

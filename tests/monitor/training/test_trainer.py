@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from benchwatch.pipeline.events import Steps
+from benchwatch.state import load_model
+from benchwatch.training import Trainer
+from benchwatch.training.versions import hold_version
+from tests.support.rig import PUMP, T0, Rig, pump_rows
+
+
+@pytest.fixture
+def rig(tmp_path):
+    """Commissioned on ten healthy minutes."""
+    rig = Rig(folder=tmp_path)
+    rig.feed(pump_rows(600))
+    assert rig.pipeline.status.state == "learning"
+    rig.learn()
+    rig.feed(pump_rows(30, seed=1))
+    return rig
+
+
+def episode(rig, faults, steps=200, **shifts):
+    start = rig.now
+    rig.feed(pump_rows(steps, seed=2, **shifts))
+    reply = rig.command("label", faults=faults, start=start, end=rig.now - 1)
+    rig.feed(pump_rows(100, seed=3))
+    return reply.id
+
+
+def test_commissioning_gives_a_model_with_an_assumed_baseline(rig):
+    assert (rig.pipeline.status.state, rig.pipeline.status.baseline) == ("monitoring", "assumed")
+    assert rig.version().cases == 600
+    rig.command("confirm")
+    assert rig.pipeline.status.baseline == "confirmed"
+    assert not rig.learn()
+
+
+def test_on_day_one_an_alarm_names_the_fault_with_its_evidence(rig):
+    rig.feed(pump_rows(20, seed=2, pressure=-12))
+    alarm = rig.pipeline.alarms["clog"]
+    assert rig.raised() == ["clog"]
+    assert (alarm.fault_state, alarm.advice) == ("present", "Change the filter.")
+    strongest = alarm.evidence[0]
+    assert (strongest.sensor, strongest.unit) == ("pressure", "kPa")
+    assert strongest.observed - strongest.expected == pytest.approx(-12, abs=7)
+    rig.feed(pump_rows(60, seed=3))
+    assert rig.state("clog") == "rtn_unacked"
+
+
+def test_losing_the_sensor_that_drove_an_alarm_does_not_clear_it(rig):
+    rig.feed(pump_rows(20, seed=2, pressure=-12))
+    rig.restart()
+    rig.feed(pump_rows(2000, seed=3), silent=[1])
+    assert (rig.pipeline.status.state, rig.state("clog")) == ("monitoring", "unacked")
+
+
+def test_a_gateway_frozen_at_healthy_values_is_not_health(rig):
+    rig.feed(np.tile([2000, 250, 40, 70], (60, 1)))
+    assert rig.raised() == ["unexplained"]
+
+
+def test_only_labelled_cases_are_learned(rig):
+    rig.feed(pump_rows(2000, seed=2, heat=5))
+    rig.command("ack", alarm="unexplained")
+    assert not rig.learn()
+
+
+def test_a_label_adds_a_fault_and_retracting_it_undoes_all(rig):
+    before = load_model(rig.config, rig.store).diagnosis.network.to_dict()
+    label = episode(rig, {"overheat": "present"}, heat=8)
+    rig.learn()
+    rig.feed(pump_rows(30, seed=4, heat=8))
+    assert rig.pipeline.alarms["overheat"].active
+    rig.command("retract", label=label)
+    rig.learn()
+    assert "overheat" not in rig.pipeline.alarms
+    assert load_model(rig.config, rig.store).diagnosis.network.to_dict() == before
+    assert ("delete", "overheat", "heat") in [
+        (e.rule, e.parent, e.child) for e in rig.version().edits
+    ]
+
+
+def test_a_late_label_overrules_health_that_was_learned(rig):
+    rig.command("label", faults={"clog": "present"}, start=T0 + 500, end=T0 + 599)
+    rig.learn()
+    assert (rig.version().cases, rig.version().cause.split(",")[0]) == (600, "relearned")
+
+
+def test_retracting_commissioning_starts_it_again(rig):
+    rig.command("retract", label=rig.store.labels.all()[0].id)
+    rig.learn()
+    start = rig.now
+    rig.feed(pump_rows(600, seed=2))
+    assert rig.pipeline.status.state == "learning"
+    assert [label.start for label in rig.store.labels.all()] == [start]
+
+
+def test_rounds_wait_for_cases_to_gather_under_an_open_label(rig):
+    rig.command("label", faults={})
+    rig.trainer.catch_up(rig.now)
+    rig.feed(pump_rows(50, seed=2))
+    assert not rig.trainer.catch_up(rig.now)
+    rig.feed(pump_rows(300, seed=3))
+    assert rig.trainer.catch_up(rig.now)
+    assert rig.version().cases == 600 + 350 - 30
+
+
+def test_a_restarted_or_second_trainer_counts_each_case_once(rig):
+    episode(rig, {"clog": "present"}, pressure=-12)
+    assert Trainer(rig.config, rig.store).learn(rig.now)
+    episode(rig, {})
+    rig.learn()
+    assert rig.version().cases == 1000
+
+
+def test_a_held_version_diagnoses_while_learning_goes_on(rig):
+    hold_version(rig.store, 1, "operator", "", rig.now)
+    episode(rig, {})
+    rig.learn()
+    assert (rig.pipeline.version, rig.store.models.latest()) == (1, 2)
+
+
+def test_rebaselining_learns_the_new_health_and_keeps_the_fault(rig):
+    episode(rig, {"overheat": "present"}, heat=8)
+    rig.learn()
+    rig.command("rebaseline")
+    rig.learn()
+    rig.feed(pump_rows(600, seed=5, heat=-15, flow=5))
+    assert rig.pipeline.status.state == "learning"
+    rig.learn()
+    rig.events.clear()
+    rig.feed(pump_rows(100, seed=6, heat=-15, flow=5))
+    assert rig.raised() == []
+    rig.feed(pump_rows(30, seed=7, heat=-7, flow=5))
+    assert rig.raised() == ["overheat"]
+
+
+def test_changing_the_sensors_keeps_what_was_learned(rig):
+    text = PUMP.replace("[sensors.flow]", "[sensors.noise]")
+    rig.config = replace(Rig(text).config, state_dir=rig.config.state_dir)
+    rig.restart()
+    assert rig.learn()
+    rig.feed(pump_rows(20, seed=2, pressure=-12))
+    assert rig.raised() == ["clog"]
+    assert rig.of(Steps)[-1].states[-1] == "monitoring"

@@ -136,7 +136,7 @@ def _is_same(config: Config, store: Store, one: Timeline, other: Timeline) -> bo
     compared = ~np.isnan(differences)
     differs = (differences > 1e-6 * np.abs(ours.readings[here])).any(axis=1)
     equal = np.count_nonzero(compared.any(axis=1) & ~differs)
-    return bool(equal) and equal >= SAME_RECORDING * len(here)
+    return bool(equal and equal >= SAME_RECORDING * len(here))
 
 
 def _after(time: float) -> float:

@@ -62,7 +62,7 @@ class Diagnoser:
         self._sensors = len(config.sensors)
         self._bounds = np.cumsum([0, *map(len, self.faults.values())])
         self._cases = np.zeros(0, np.bool_)
-        self._is_fresh = previous is None or previous._tracker is None or previous._is_fresh
+        self._is_fresh: bool = previous is None or previous._tracker is None or previous._is_fresh
 
     @property
     def is_ready(self) -> bool:

@@ -84,7 +84,7 @@ class Pipeline:
         # A change of the label signal applies from its place among the readings on.
         sensors, events, start = len(self._config.sensors), [], 0
         for place in np.flatnonzero(readings.channels >= sensors).tolist():
-            time, channel, value = (column[place].item() for column in readings)  # type: ignore[attr-defined]
+            time, channel, value = (column[place].item() for column in readings)
             if self._labels.signal.is_news(channel - sensors, value):
                 events += self._take(_sensors_only(part(readings, start, place), sensors))
                 start = place

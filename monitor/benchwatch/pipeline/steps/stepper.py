@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,8 +59,8 @@ class Stepper:
     def add(self, readings: Readings, rejected: Counter[Rejection]) -> Rows:
         """Take samples, and return the steps that they end."""
         slots = np.floor((readings.times + ROUNDING) / self._bench[_STEP])
-        rows = self._empty(np.count_nonzero(slots[1:] > slots[:-1]) + 1)
-        times, channels, values = map(np.ascontiguousarray, readings)
+        rows = self._empty(int(np.count_nonzero(slots[1:] > slots[:-1])) + 1)
+        times, channels, values = readings
         count = _add(times, slots, channels, values, self._sensors, self._bench, *rows)
         rejected["late"] += int(self._bench[_LATE])
         rejected["duplicate"] += int(self._bench[_DUPLICATE])
@@ -91,7 +91,7 @@ def next_cadence(cadence: float, interval: float) -> float:
 @kernel
 def _holding_time(own: Floats, step: float) -> float:
     if not math.isnan(own[_MAX_AGE]):
-        return own[_MAX_AGE]  # type: ignore[no-any-return]
+        return float(own[_MAX_AGE])
     return 1.5 * (own[_CADENCE] if own[_CADENCE] > step else step)
 
 
@@ -109,7 +109,7 @@ def _add(
     most: Floats,
     troubles: Ints,
 ) -> int:
-    count = np.int64(0)
+    count: Any = np.int64(0)  # a literal 0 would compile `_close` a second time
     for i in range(len(slots)):
         time, value, own = sample_times[i], samples[i], sensors[channels[i]]
         if time == own[_TIME] and value == own[_VALUE]:
@@ -178,7 +178,7 @@ def _close(
 def _silence(own: Floats, step: float) -> float:
     """How long a sensor may go unheard before that is its fault."""
     if math.isfinite(own[_MAX_AGE]):
-        return own[_MAX_AGE]  # type: ignore[no-any-return]
+        return float(own[_MAX_AGE])
     if math.isnan(own[_CADENCE]):
         return GAP_STEPS * step
-    return max(SILENT_STEPS * step, 3 * own[_CADENCE])  # type: ignore[no-any-return]
+    return max(SILENT_STEPS * step, 3 * float(own[_CADENCE]))

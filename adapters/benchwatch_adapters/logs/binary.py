@@ -1,6 +1,7 @@
 """Parquet, NI TDMS and ASAM MDF: one table for each set of channels that share a time base."""
 
 import logging
+import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -109,8 +110,11 @@ def _tdms_table(
 def mdf_tables(path: Path, content: Path, stack: ExitStack) -> list[Table]:
     asammdf = _library("asammdf", "mdf", path)
     logging.getLogger("asammdf").disabled = True
+    if sys.unraisablehook is sys.__unraisablehook__:
+        sys.unraisablehook = _unless_from_asammdf
     with _reading(path, "MDF"):
-        file = stack.enter_context(asammdf.MDF(stack.enter_context(content.open("rb"))))
+        stream = stack.enter_context(content.open("rb" if content == path else "r+b"))
+        file = stack.enter_context(asammdf.MDF(stream))
         places = [
             (group, index)
             for group, block in enumerate(file.groups)
@@ -124,6 +128,12 @@ def mdf_tables(path: Path, content: Path, stack: ExitStack) -> list[Table]:
         if any(name.startswith(("CAN_DataFrame", "LIN_Frame")) for name in names):
             raise InputError(f"{path} holds raw bus frames; decode them with their DBC file first")
         return [_mdf_table(path, file, group, indexes) for group, indexes in groups.items()]
+
+
+def _unless_from_asammdf(unraisable: Any) -> None:
+    """A file that failed to open fails again in its finaliser, with a traceback."""
+    if not getattr(unraisable.object, "__module__", "").startswith("asammdf"):
+        sys.__unraisablehook__(unraisable)
 
 
 def _mdf_table(path: Path, file: Any, group: int, indexes: dict[str, int]) -> Table:

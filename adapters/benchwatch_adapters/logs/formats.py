@@ -35,7 +35,8 @@ def open_tables(path: Path, options: LogOptions) -> Iterator[list[Table]]:
         with opened(path) as (content, stored):
             magic = content.read(8)
             reader = next((read for key, read in _READERS.items() if magic.startswith(key)), None)
-            source = _unpacked(content, stack) if reader and content is not stored else path
+            copied = reader and (content is not stored or magic == b"UnFinMF ")
+            source = _copy(content, stack) if copied else path
         for key, what in _REFUSALS.items():
             if magic.startswith(key):
                 raise InputError(f"{path} is {what}")
@@ -45,8 +46,8 @@ def open_tables(path: Path, options: LogOptions) -> Iterator[list[Table]]:
         yield tables
 
 
-def _unpacked(content: IO[bytes], stack: ExitStack) -> Path:
-    """Binary formats are read by seeking, which gzip cannot do."""
+def _copy(content: IO[bytes], stack: ExitStack) -> Path:
+    """Binary formats are read by seeking, which gzip cannot do; an unfinished MDF by mending it."""
     copy = Path(stack.enter_context(TemporaryDirectory())) / "log"
     content.seek(0)
     with copy.open("wb") as file:

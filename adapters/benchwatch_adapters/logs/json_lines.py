@@ -4,6 +4,7 @@ polars reads a block of strict JSON. `json` takes the NaN that Python writes, an
 """
 
 import json
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,13 +13,14 @@ import numpy as np
 import polars as pl
 
 from benchwatch_adapters.logs.errors import warn
-from benchwatch_adapters.logs.table import MAX_COLUMNS, Chunk, Table, unnested
+from benchwatch_adapters.logs.table import MAX_COLUMNS, POLARS_ERRORS, Chunk, Table, unnested
 from benchwatch_adapters.logs.text import Block, text_blocks
 from benchwatch_bn.errors import InputError
 
 MAX_DEPTH = 16
 _MOST_CELLS = 20_000_000  # in a block, counting the keys that a line lacks
 _MOST_BRACKETS = 500  # in a line for polars, which recurses without a limit
+_KEY = re.compile(rb'"[^"]*+"\s*:')
 _NO_BRACKETS = bytes(set(range(256)) - set(b"{[\n"))
 
 
@@ -51,8 +53,8 @@ def _keys(schema: pl.Schema) -> list[str]:
 def _schema(block: Block) -> pl.Schema | None:
     data = block.text.encode()
     brackets = data.translate(None, _NO_BRACKETS).split(b"\n")
-    if max(map(len, brackets)) <= _MOST_BRACKETS:
-        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    if max(map(len, brackets)) <= _MOST_BRACKETS and _has_steady_keys(data):
+        with suppress(*POLARS_ERRORS):
             schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
             keys = _keys(schema)
             shallow = all(key.count(".") <= MAX_DEPTH for key in keys)
@@ -60,10 +62,17 @@ def _schema(block: Block) -> pl.Schema | None:
     return None
 
 
+def _has_steady_keys(data: bytes) -> bool:
+    """polars takes quadratic time over a schema that grows with each line."""
+    lines = data.split(b"\n")
+    keys = [set(_KEY.findall(line)) for line in lines[:: len(lines) // 100 + 1]]
+    return len(set().union(*keys)) < max(map(len, keys)) + 40
+
+
 def _at_once(block: Block, schema: pl.Schema, wanted: Sequence[str]) -> Chunk | None:
     roots = {name.split(".")[0] for name in wanted}
     needed = {key: kind for key, kind in schema.items() if key.split(".")[0] in roots}
-    with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    with suppress(*POLARS_ERRORS):
         frame = unnested(pl.scan_ndjson(block.text.encode(), schema=needed or schema)).collect()
         places = block.first_line + np.arange(frame.height)
         if frame.height != block.text.count("\n"):

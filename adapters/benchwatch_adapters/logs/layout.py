@@ -24,6 +24,9 @@ _VALUE = re.compile(
 )
 
 
+_ONE_COLUMN = re.compile(r"[^\d,\n][^,;\t|\n]*(?:\n++-?\d++(?:,\d++)?+)++\s*")  # of decimal commas
+
+
 class Row(NamedTuple):
     line: int  # on which it starts
     cells: list[str]
@@ -99,6 +102,8 @@ def _usual_width(rows: list[Row]) -> tuple[int, float]:
 
 
 def _find_separator(text: str) -> str:
+    if _ONE_COLUMN.fullmatch(text):
+        return ";"
     for separator in _SEPARATORS:
         if separator in text:
             width, share = _usual_width(rows := _sample(text, separator))
@@ -128,15 +133,18 @@ def _find_header(rows: list[Row], valued: list[int], width: int) -> tuple[list[R
         start = next(at for at, row in enumerate(rows) if len(row.cells) == width)
         return [rows[start]], start + 1
     blocks: list[list[int]] = []
-    for at, row in enumerate(rows):
-        cells = [row.cells[column] for column in valued if column < len(row.cells)]
+    picked = [[row.cells[at] for at in valued if at < len(row.cells)] for row in rows]
+    timed = next((at for at, cells in enumerate(picked) if any(map(is_time_name, cells[:2]))), 0)
+    for at, cells in enumerate(picked):
         kinds = Counter(map(_kind, cells))
         is_heading = kinds["text"] > 0 and not kinds["value"]
         if is_heading or any(map(is_time_name, cells)):
             if not blocks or blocks[-1][-1] != at - 1:
                 blocks.append([])
             blocks[-1].append(at)
-        elif kinds["value"] and not kinds["text"] and _is_headed(rows, blocks, valued):
+        elif (
+            kinds["value"] and not kinds["text"] and at > timed and _is_headed(rows, blocks, valued)
+        ):
             break
         elif blocks and blocks[-1][-1] == at - 1 and not kinds["value"] and "-" in cells:
             blocks[-1].append(at)  # units, all written as dashes

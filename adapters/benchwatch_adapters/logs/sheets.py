@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from benchwatch_adapters.logs.headings import split_unit, without_guard
+from benchwatch_adapters.logs.headings import fold, split_unit, without_guard
 from benchwatch_adapters.logs.options import LogOptions
 from benchwatch_adapters.logs.table import MAX_COLUMNS, Cells, Chunk, Table
 from benchwatch_adapters.logs.timeline import Timeline
@@ -139,9 +139,12 @@ def as_sheet(timeline: Timeline, options: LogOptions) -> Sheet:
         columns = table.require(options.name_column), table.require(options.value_column)
         return ReadingSheet(timeline, *columns)
     name = next(filter(None, map(table.headings.matching, _NAME_COLUMNS.split())), None)
-    value = table.headings.matching(*_VALUE_COLUMNS.split())
+    value = table.headings.matching(*_VALUE_COLUMNS.split(), *["state"] * (name == ["entity_id"]))
     if name and value and _names_signals(table, name[0]):
-        return ReadingSheet(timeline, table.require(name[0]), table.require(value[0]))
+        sheet = ReadingSheet(timeline, table.require(name[0]), table.require(value[0]))
+        if len(sheet.signals) > 1 or fold(name[0]) not in ("name", "id"):  # else it names the run
+            return sheet
+    timeline.refuse_lost_seconds()
     return Sheet(timeline)
 
 

@@ -17,6 +17,7 @@ from benchwatch_bn.errors import InputError, suggestion
 
 CHUNK_CELLS = 500_000
 MAX_COLUMNS = 10_000
+POLARS_ERRORS = pl.exceptions.PolarsError, pl.exceptions.PanicException
 
 
 class Chunk(NamedTuple):
@@ -83,7 +84,7 @@ class Cells:
         """The cells as trimmed text, null where empty."""
         try:
             text = self.series.cast(pl.String).str.strip_chars(" \t\n\0\xa0")
-        except pl.exceptions.PolarsError:
+        except POLARS_ERRORS:
             return pl.repeat(f"({self.series.dtype.base_type()})", len(self.series), eager=True)
         return text.replace("", None) if (text == "").any() else text
 

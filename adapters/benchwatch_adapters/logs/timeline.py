@@ -1,18 +1,21 @@
 """Which column of a table is its time, and each row's time in seconds."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from benchwatch_adapters.logs.clock import DAY, Clock, Kind, looks_dated
+from benchwatch_adapters.logs.clock import DAY, EPOCH_LIKE, Clock, Kind, looks_dated
 from benchwatch_adapters.logs.errors import warn
 from benchwatch_adapters.logs.headings import fold, is_time_letter, is_time_name
 from benchwatch_adapters.logs.options import LogOptions
 from benchwatch_adapters.logs.table import Cells, Chunk, Table
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError
+
+_EPOCH = re.compile(r"1[3-9]\d{8}(\d{3}){0,3}([.,]\d+)?")  # 2011 to 2033, in s, ms, µs or ns
 
 
 class Timeline:
@@ -60,6 +63,15 @@ class Timeline:
                 break
         return self._ordered is not False
 
+    def refuse_lost_seconds(self) -> None:
+        """A spreadsheet saves dates as it shows them, which is to the minute."""
+        if self.clock and not self.clock.numeric and self._step < 60:
+            head = self._cells(self.table.head)
+            times = self.clock.read(head)
+            if not (times % 60).any() and len(np.unique(times)) <= len(times) / 2:
+                hint = 'export it with seconds, or use [log] time_column = "" and the step'
+                raise head.error(0, f"has no seconds, and several rows share each minute; {hint}")
+
     def _times(self, chunk: Chunk, rows: int, previous: float) -> Floats:
         if self.clock is None:
             return (rows + np.arange(len(chunk.places), dtype=np.float64)) * self._step
@@ -89,15 +101,18 @@ class Timeline:
 
 def time_columns(table: Table) -> list[str]:
     """The columns that hold times, going by their name or their first cell."""
-    found, lettered = list[str](), list[str]()
+    found, doubtful = list[str](), list[str]()
     for name, series in table.head.frame.to_dict().items():
         if series.dtype.is_temporal() or name == table.time_column:
             found.append(name)
         elif is_time_name(name):
-            (lettered if is_time_letter(name) else found).append(name)
-        elif series.dtype == pl.String and ":" in (series[0] or "") and looks_dated(series):
-            found.append(name)
-    return found or [name for name in lettered if _only_rises(table, name)][:1]
+            (doubtful if is_time_letter(name) else found).append(name)
+        elif series.dtype == pl.String and ":" in (series[0] or ""):
+            if looks_dated(series) or _shape(table, name) == "hour":
+                found.append(name)
+        elif not series.dtype.is_nested() and _EPOCH.fullmatch(str(series[0]).strip()):
+            doubtful.append(name)
+    return found or [name for name in doubtful if _only_rises(table, name)][:1]
 
 
 def _only_rises(table: Table, name: str) -> bool:
@@ -106,7 +121,7 @@ def _only_rises(table: Table, name: str) -> bool:
     numbers = text.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls().to_numpy()
     if table.unit(name) and not is_time_name(f"time_{fold(table.unit(name))}"):
         return False
-    if len(numbers) < 2 or np.median(numbers) > 1e8:
+    if len(numbers) < 2 or (is_time_letter(name) and np.median(numbers) > EPOCH_LIKE):
         return True
     steps = np.diff(np.unique(numbers))
     return (

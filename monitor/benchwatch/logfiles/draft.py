@@ -63,6 +63,12 @@ def draft_config(request: Request, report: Callable[[float], None] = lambda _: N
     kept = {name: survey.columns[name] for name, reason in reasons.items() if not reason}
     if not kept:
         raise InputError(f"{log.path} has no column of numbers, among {', '.join(log.names[:12])}")
+    for name, column in survey.columns.items():
+        if column.takes_turns and name not in kept:
+            hint = "give --name-column and --value-column; if not, --ignore it"
+            raise InputError(
+                f"{log.path}: {name!r} may say whose reading each row holds. If so, {hint}"
+            )
     sensors = [_sensor(names, log, name, column, request.bench) for name, column in kept.items()]
     left_out = [f"{name!r} ({reason})" for name, reason in reasons.items() if reason]
     left_out += [

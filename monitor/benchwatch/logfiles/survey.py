@@ -26,6 +26,7 @@ class ColumnSurvey:
     numbers: int = 0
     switches: int = 0  # true, off and the like
     texts: int = 0
+    takes_turns: bool = False  # a few words, changing from row to row
     first_text: InputError | None = None
     intervals: list[float] = field(default_factory=list)  # the usual one in each chunk
 
@@ -35,7 +36,10 @@ class ColumnSurvey:
         texts = [w for w in words if not (plain(w) in SWITCH_WORDS or is_missing(w, missing))]
         self.switches += any(plain(word) in SWITCH_WORDS for word in words)
         if texts:
-            self.texts += int(cells.text().is_in(texts).sum())
+            text = cells.text()
+            self.texts += int(text.is_in(texts).sum())
+            changes = (text != text.shift()).sum()
+            self.takes_turns |= len(texts) <= len(text) / 3 < changes / 2
             hint = "if it means no reading, pass it to --missing; or --ignore the column"
             self.first_text = self.first_text or cells.error(
                 words[texts[0]], f"is not a number; {hint}"

@@ -86,6 +86,7 @@ def test_an_unclear_healthy_label_is_asked_for(tmp_path, monkeypatch, labels, co
         ("time,a\n1,2\n2,oops\n3,4\n", {}, "line 3.*--missing"),
         ("time,a,a\n1,2,3\n2,2,3\n", {}, "2 columns of one name"),
         ("time,a\n1,2\n2,3\n", {"ignore": ["b"]}, "no column 'b'"),
+        ("time,probe,x\n" + "1,a,2\n1,b,3\n" * 5, {}, "--name-column"),
         ("time,a\n1,x\n2,y\n", {}, "no column of numbers"),
         (with_labels(["a", "b"]), {"label": ["label"], "healthy": ["c"]}, "no row is labelled"),
         (with_labels(range(99)), {"label": ["label"]}, "99 different labels"),

@@ -74,6 +74,14 @@ def test_a_missing_reader_names_its_install_command(tmp_path, monkeypatch, magic
         read_whole(saved(tmp_path, magic))
 
 
+def test_an_unfinished_mdf_is_read_and_left_as_it_is(tmp_path):
+    write_mdf(path := tmp_path / "log")
+    data = bytearray(path.read_bytes())
+    data[:8], data[60] = b"UnFinMF ", 4  # the length of the last data block is not yet written
+    assert read_whole(saved(tmp_path, bytes(data), "log")).sensors["speed"] == FAST.tolist()
+    assert path.read_bytes() == data
+
+
 def test_invalid_mdf_samples_are_missing(tmp_path):
     asammdf = pytest.importorskip("asammdf")
     times, invalid = np.arange(3.0), np.array([False, True, False])

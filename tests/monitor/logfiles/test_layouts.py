@@ -51,6 +51,8 @@ SAME = {
     "sep line": "sep=;\n" + GERMAN,
     "title": "Run 7, cell 3\n\n" + CLEAN,
     "padded details": "Operator,Kim,,\nRate,100,,\nDate,2024-01-15,,\n,,,\n" + CLEAN,
+    "details as a table": "Bore,Stroke,Cylinders,Fuel\n81,90,4,diesel\n\n" + CLEAN,
+    "home assistant": "last_changed,entity_id,state\n" + "".join(LONG),
     "group names": ",Oil,Shaft,\n" + CLEAN,
     "units row": HEADER + "s,bar,1/min,\n" + ROWS,
     "units and processing": '"TOA5","CR1000"\n' + HEADER + "s,bar,rpm,\n,Avg,Smp,Smp\n" + ROWS,
@@ -144,6 +146,13 @@ def test_empty_cells_are_no_samples_and_bad_ones_are_nan(tmp_path):
 def test_a_reading_of_bad_quality_is_missing(tmp_path):
     log = "time,tag,value,quality\n1,speed,5,Good\n2,speed,0,Bad\n2,oil_pressure,3,Good\n"
     np.testing.assert_array_equal(read_whole(saved(tmp_path, log)).sensors["speed"], [5, np.nan])
+
+
+def test_one_column_of_decimal_commas_is_not_two(tmp_path):
+    config = 'bench = "b"\nlog.time_column = ""\n[sensors.p]'
+    assert read_whole(saved(tmp_path, "p\n4,5\n4,25\n"), config=config).sensors == {
+        "p": [4.5, 4.25]
+    }
 
 
 def test_states_are_read_by_name_or_number(tmp_path):

@@ -1,4 +1,4 @@
-"""Receiving and decoding, in messages per CPU-second through Mosquitto, against bare subscribers."""
+"""Receiving and decoding, in messages per CPU-second through Mosquitto, against bare clients."""
 
 import asyncio
 import json
@@ -19,7 +19,7 @@ from benchwatch_adapters.payloads.source import Source
 from tests.support.mosquitto import Mosquitto
 from tests.support.payloads import EXAMPLES, NOW, SPARKPLUG
 
-SENSORS = 50
+SENSORS, STEP = 50, 0.1
 TOPICS = [f"cell/sensor{number}" for number in range(SENSORS)]
 
 
@@ -41,10 +41,13 @@ def send(port, count, rate):
 async def ours(port, count, begin, clock="arrival"):
     decoder = Decoder([Source(topic=topic, field="value") for topic in TOPICS], clock)
     settings = BrokerSettings(url=f"mqtt://127.0.0.1:{port}")
-    async with MqttClient(settings, readings=decoder.topics) as client:
+    gather = {"gather": STEP / 10} if clock == "arrival" else {}
+    async with MqttClient(settings, readings=decoder.topics, **gather) as client:
         await client.connected()
         begin()
         while count:
+            if clock == "arrival" and not client.waiting:
+                await asyncio.sleep(STEP / 2)  # nothing is needed before the step ends
             count -= len(decoder.decode(await client.readings())[0].values)
 
 
@@ -98,7 +101,9 @@ def decoding_time(keys, topic, payload, count=20_000):
 
 
 def main():
-    print("| Messages a second | Arrival clock | Data clock | Bare aiomqtt | Bare paho | Ratio |")
+    print(
+        "| Messages a second | Arrival clock | Data clock | Bare aiomqtt | Bare paho | × aiomqtt |"
+    )
     print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
         for rate, count in ((500, 1500), (5000, 15_000), (0, 60_000)):
@@ -108,7 +113,9 @@ def main():
             ]
             rates = list(map(statistics.median, zip(*runs, strict=True)))
             cells = " | ".join(f"{each:,.0f}" for each in rates)
-            print(f"| {rate or 'flat out'} | {cells} | {min(rates[:2]) / rates[2]:.1f} × aiomqtt |")
+            print(
+                f"| {rate or 'flat out'} | {cells} | {rates[0] / rates[2]:.1f}, {rates[1] / rates[2]:.1f} |"
+            )
     print("\n| Payload | µs to decode |\n|---|---|")
     for kind, (keys, payload, _) in EXAMPLES.items():
         print(f"| {kind} | {decoding_time(keys, 't', payload.encode()):.1f} |")

@@ -17,6 +17,7 @@ from benchwatch_adapters.mqtt.retained import RetainedState
 from benchwatch_adapters.mqtt.settings import BrokerSettings
 from benchwatch_adapters.mqtt.tls import tls_context
 from benchwatch_adapters.mqtt.topics import covers
+from benchwatch_adapters.mqtt.wire import LINGER
 from benchwatch_bn.errors import InputError
 
 __all__ = ["Message", "MqttClient", "PublishError", "Will"]
@@ -31,6 +32,7 @@ class MqttClient:
 
     Without one it is a short-lived tool's client, which reports problems by raising.
     Whatever the broker retains under the filter `owned`, and we do not, is cleared as obsolete.
+    A steady stream is read every `gather` seconds: longer costs less, and stamps arrivals later.
     """
 
     def __init__(
@@ -43,11 +45,12 @@ class MqttClient:
         commands: Sequence[str] = (),
         will: Will | None = None,
         owned: str | None = None,
+        gather: float = LINGER,
     ) -> None:
         tls_context(settings)  # a bad file is a bad config, not an outage
         settings.read_password()
         self.health = Health()
-        self._settings, self._will = settings, will
+        self._settings, self._will, self._gather = settings, will, gather
         self._persistent = client_id is not None and settings.session_expiry > 0
         self._id = (settings.client_id or client_id) if client_id else f"bw{secrets.token_hex(8)}"
         self._readings = dict.fromkeys(readings, readings_qos)
@@ -145,6 +148,7 @@ class MqttClient:
                 await asyncio.wait([link.ended])
                 return
         self._link = link
+        link.gather_for(self._gather)
         self._connection.established(link)
         self._report_refused_topics()
         self._state.attach(partial(self._send, link, True))

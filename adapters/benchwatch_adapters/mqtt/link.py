@@ -68,6 +68,9 @@ class Link:
         wire.loop_start()
         return await asyncio.shield(self._accepted)
 
+    def gather_for(self, seconds: float) -> None:
+        self._wire.steady_linger = seconds
+
     def publish(self, topic: str, payload: bytes, qos: int, retain: bool) -> Answer:
         return self._expect(self._wire.publish(topic, payload, qos, retain).mid)
 

@@ -62,11 +62,11 @@ class BrokerSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
         paths = {key: str(locate(name, folder)) for key, name in names.items()}
         return msgspec.structs.replace(self, **paths)
 
-    def read_password(self) -> bytes | None:
+    def read_password(self) -> str | None:
         if self.password_file is None:
             return None
         try:
-            return Path(self.password_file).read_text("utf-8-sig").rstrip("\r\n").encode()
+            return Path(self.password_file).read_text("utf-8-sig").rstrip("\r\n")
         except (OSError, UnicodeError) as error:
             # The name is left out too: people put the password itself there.
             reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"

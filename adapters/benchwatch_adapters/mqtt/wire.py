@@ -12,7 +12,8 @@ from benchwatch_adapters.mqtt.frames import FrameError, Framer, Frames
 
 _READ_SIZE = 1 << 18
 # Waking costs far more than a message does, so after a short read the next ones may gather.
-_LINGER = 0.003
+LINGER = 0.003
+_STEADY_READS = 5  # in a row, after which the stream is no mere burst
 
 
 class Wire(paho.Client):
@@ -36,6 +37,8 @@ class Wire(paho.Client):
             manual_ack=True,
         )
         self.has_output = threading.Event()  # cuts the linger short
+        self.steady_linger = LINGER
+        self._streak, self._woke = 0, 0.0
         self._framer = Framer(version5, is_urgent)
         self._on_frames, self._on_end = on_frames, on_end
         self._for_paho = bytearray()
@@ -72,10 +75,15 @@ class Wire(paho.Client):
             if code:
                 return code
         if frames.readings and len(chunk) < _READ_SIZE // 4:
-            self.has_output.clear()
-            if not self.want_write():
-                self.has_output.wait(_LINGER)
+            self._linger()
         return MQTTErrorCode.MQTT_ERR_SUCCESS
+
+    def _linger(self) -> None:
+        self._streak = self._streak + 1 if time.monotonic() - self._woke < LINGER else 0
+        self.has_output.clear()
+        if not self.want_write():
+            self.has_output.wait(self.steady_linger if self._streak > _STEADY_READS else LINGER)
+        self._woke = time.monotonic()
 
     def _read_all(self) -> bytes:
         """What has arrived. TLS gives one record a call, however many are waiting."""

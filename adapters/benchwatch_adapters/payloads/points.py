@@ -14,6 +14,8 @@ from benchwatch_adapters.payloads.source import Scalar, Source
 Sample = tuple[int, Any, Any, float, str | None]
 Channels = Sequence[tuple[int, Source]]
 
+MAX_BAD_PARTS = 2_000  # of one message, after which the rest is not read
+
 
 class Point(msgspec.Struct, gc=False):
     fields: Mapping[str, Any] | None  # None says that every field is now unknown
@@ -49,6 +51,8 @@ class PointReader:
         for point in parsed:
             if isinstance(point, PayloadError):
                 errors.append(point)
+                if len(errors) > MAX_BAD_PARTS:
+                    break
                 continue
             fields = dict.fromkeys(self._by_field) if point.fields is None else point.fields
             series = f"{point.measurement} {point.tags}" if point.tags else point.measurement

@@ -30,8 +30,13 @@ def check(
     if (topic is None) != (payload is None) or (live and topic):
         raise InputError("give --topic and --payload together, or --live")
     config = load_config(config_path)
-    tls_context(config.broker)
-    config.broker.read_password()
+    try:
+        tls_context(config.broker)
+        config.broker.read_password()
+    except InputError as error:
+        if live:
+            raise
+        errors.print(f"warning: {error}; that is fine only if systemd supplies it as a credential")
     counts = f"sensors: {len(config.sensors)}, faults: {len(config.faults)}"
     console.print(f"{config_path} is valid ({counts}, step: {duration_text(config.step)})")
     if topic is not None and payload is not None:

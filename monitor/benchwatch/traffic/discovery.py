@@ -135,8 +135,9 @@ def _sensors(
         try:
             if _BOOKKEEPING.fullmatch(keys.get("field") or keys["topic"]):
                 raise msgspec.ValidationError("a counter or an id")
-            sensors.append((msgspec.convert(guess.keys, SensorConfig), guess))
-        except msgspec.ValidationError as error:
+            written = msgspec.json.encode(guess.keys)  # fails for text that no file can hold
+            sensors.append((msgspec.json.decode(written, type=SensorConfig), guess))
+        except (msgspec.ValidationError, UnicodeError) as error:
             skipped[_place(guess)] = str(error)
     if len(sensors) > MAX_SENSORS:
         raise InputError(f"heard {len(sensors)} signals, over {MAX_SENSORS}; narrow --topic")

@@ -60,7 +60,8 @@ def _identifiers(records: list[Record]) -> list[str]:
         if word not in _IDENTIFIERS or not names:
             continue
         names_a_value = type(names[0]) is str and any(_beside(path, r, _VALUES) for r in records)
-        recurs = 2 * len(set(names)) <= len(names)  # unlike a message's own id
+        earlier, later = set(names[: len(names) // 2]), set(names[len(names) // 2 :])
+        recurs = 2 * len(earlier & later) > len(later)  # unlike a message's own id
         if (names_a_value and (recurs or word != "id")) or (recurs and len(set(names)) > 1):
             found.append(path)
     return found

@@ -41,8 +41,8 @@ def _payload_class() -> Any:
             else:
                 field.type = kinds.Type.Value(f"TYPE_{kind.upper()}")
     pool = DescriptorPool()
-    pool.Add(file)  # type: ignore[no-untyped-call]
-    return GetMessageClass(pool.FindMessageTypeByName("Payload"))  # type: ignore[no-untyped-call]
+    pool.Add(file)
+    return GetMessageClass(pool.FindMessageTypeByName("Payload"))
 
 
 Payload = _payload_class()

@@ -7,8 +7,18 @@ from benchwatch_adapters.payloads.sparkplug.schema import Payload
 from tests.support.payloads import SPARKPLUG, T, rows
 
 BORN = {
-    "i8": -128, "i16": -5, "i32": -70000, "i64": -(2**40), "u8": 200, "u16": 65531,
-    "u32": 4294967291, "u64": 2**63, "f": 4.25, "d": 4.2, "b": 1, "s": 7.5,
+    "i8": -128,
+    "i16": -5,
+    "i32": -70000,
+    "i64": -(2**40),
+    "u8": 200,
+    "u16": 65531,
+    "u32": 4294967291,
+    "u64": 2**63,
+    "f": 4.25,
+    "d": 4.2,
+    "b": 1,
+    "s": 7.5,
 }
 FIELDS = [*BORN, "pump/rpm"]
 

@@ -3,7 +3,7 @@
 import time
 
 from benchwatch.config import Config
-from benchwatch.training.lessons import labelled_cases
+from benchwatch.training.expert import bench_spec
 from benchwatch.training.syllabus import read_ledger, write_ledger
 from benchwatch.training.trainer import Progress, Trainer
 from benchwatch.training.versions import save_version
@@ -15,10 +15,10 @@ def add_second_opinions(
     config: Config, store: Store, trainer: Trainer, search_seconds: float, progress: Progress
 ) -> Panel:
     """The caller holds the learning lock, and the trainer has caught up."""
-    spec, cases = labelled_cases(config, store)
+    spec = bench_spec(config, store, store.labels.all())
     learner = trainer.learner(spec)
     panel = fit_panel(
-        learner, cases, search_seconds=search_seconds, clock=time.monotonic, progress=progress
+        learner, search_seconds=search_seconds, clock=time.monotonic, progress=progress
     )
     ledger = read_ledger(store)
     ledger.panel = ledger.taught

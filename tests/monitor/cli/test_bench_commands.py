@@ -1,0 +1,161 @@
+import csv
+import gzip
+import json
+import shlex
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from benchwatch.cli import build_app
+from benchwatch_adapters import read_network
+from benchwatch_bn.errors import InputError
+from tests.support.daemon import benchwatch
+from tests.support.rig import PUMP, T0, pump_rows, write_pump_log
+
+HEALTH, CLOG = (pump_rows(800), "healthy"), (pump_rows(200, seed=1, pressure=-12), "present")
+
+
+def run(line):
+    words = shlex.split(line)
+    result = CliRunner().invoke(build_app(words), words, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def model():
+    return json.loads(run("model show pump.toml --json"))
+
+
+def replayed(log="test.csv", options=""):
+    run(f"replay pump.toml {log} --out out.csv {options}")
+    with open("out.csv", newline="") as file:  # noqa: PTH123
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pump.toml").write_text(PUMP)
+    write_pump_log("train.csv", HEALTH, CLOG)
+    stretches = pump_rows(100, seed=2), pump_rows(50, seed=3, pressure=-12), np.zeros((5, 4))
+    write_pump_log("test.csv", *((rows, "") for rows in stretches))
+    return tmp_path
+
+
+def test_train_then_replay(folder):
+    assert f"Store: {folder}/pump.state/benchwatch.db" in run("train pump.toml train.csv")
+    stored = (folder / "pump.state/benchwatch.db").read_bytes()
+    rows = replayed()
+    assert list(rows[0]) == ["time", "clog.healthy", "clog.present", "unexplained", "alarms"]
+    assert [float(row["time"]) - T0 for row in rows] == list(range(155))
+    assert [row["alarms"] for row in rows[:100]] == [""] * 100
+    assert float(rows[149]["clog.present"]) > 0.9
+    assert (rows[-1]["clog.present"], rows[-1]["alarms"]) == ("", "clog")
+    assert (folder / "pump.state/benchwatch.db").read_bytes() == stored
+
+
+def test_a_recording_counts_once_however_it_is_saved(folder):
+    (folder / "copy.csv.gz").write_bytes(gzip.compress((folder / "train.csv").read_bytes()))
+    run("train pump.toml train.csv train.csv")
+    assert "Nothing is new" in run("train pump.toml copy.csv.gz")
+    write_pump_log("longer.csv", HEALTH, CLOG, (pump_rows(100, seed=4), "healthy"))
+    run("train pump.toml longer.csv")
+    assert model()["cases"] == 1100
+
+
+def test_other_logs_with_the_same_times_count_apart():
+    write_pump_log("other.csv", (pump_rows(500, seed=9), ""))
+    run("train pump.toml train.csv other.csv --healthy")
+    assert model()["cases"] == 1500
+
+
+def test_training_on_mended_labels_replaces_the_old_ones():
+    write_pump_log("wrong.csv", HEALTH, (CLOG[0], "healthy"))
+    run("train pump.toml wrong.csv")
+    run("train pump.toml train.csv")
+    assert (model()["cases"], model()["cause"].split(",")[0]) == (1000, "relearned")
+    assert [line.split()[3:5] for line in run("labels pump.toml").splitlines()[1:]] == [
+        ["800", "healthy"],
+        ["200", "clog=present"],
+    ]
+
+
+def test_a_refused_log_leaves_nothing_behind():
+    with pytest.raises(InputError, match=r"test\.csv has no labels; give --healthy"):
+        run("train pump.toml train.csv test.csv")
+    assert run("labels pump.toml") == "There are no labels.\n"
+
+
+def test_without_a_model_replay_commissions_as_a_daemon_would(folder):
+    with pytest.warns(UserWarning, match="the first 10m of running are taken as healthy"):
+        rows = replayed("train.csv")
+    assert (rows[599]["clog.present"], rows[799]["alarms"], rows[-1]["alarms"]) == ("", "", "clog")
+    assert not (folder / "pump.state").exists()
+
+
+def test_replay_never_overwrites_its_input():
+    with pytest.raises(InputError, match="would overwrite"):
+        run("replay pump.toml test.csv --out test.csv")
+
+
+def test_label_retract_and_the_journal():
+    run("train pump.toml train.csv")
+    with pytest.raises(InputError, match="did you mean 'clog'"):
+        run("label pump.toml clogg")
+    said = run(f"label pump.toml leak --from {T0} --to {T0 + 99} --by day-shift --reason seen")
+    assert model()["faults"] == ["clog", "leak"]
+    name = next(line.split()[1] for line in said.splitlines() if "is added" in line)
+    run(f"retract pump.toml {name} --by night-shift --reason mistaken")
+    assert model()["faults"] == ["clog"]
+    journal = [line.split()[1:] for line in run("journal pump.toml").splitlines()]
+    assert ["label", name, "added", "day-shift", "seen"] in journal
+    assert ["label", name, "retracted", "night-shift", "mistaken"] in journal
+
+
+def test_alarm_commands_work_without_a_daemon():
+    run("train pump.toml train.csv")
+    run("shelve pump.toml clog --for 2h")
+    run("disable pump.toml sensor.heat")
+    listed = [line.split()[:2] for line in run("alarms pump.toml").splitlines()[1:]]
+    assert listed == [["clog", "shelved"], ["sensor.heat", "out_of_service"]]
+
+
+def test_history_rollback_and_export():
+    write_pump_log("more.csv", (pump_rows(500, seed=9), "healthy"), start=T0 + 9000)
+    run("train pump.toml train.csv")
+    first = replayed()
+    run("train pump.toml more.csv")
+    assert "added speed → " in run("model history pump.toml")
+    assert "Version 1 (held)" in run("model rollback pump.toml")
+    assert replayed() == first
+    run("model release pump.toml")
+    assert replayed() != first
+    run("model export pump.toml net.json")
+    assert [list(edge) for edge in read_network("net.json").edges] == model()["edges"]
+
+
+def test_an_imported_network_diagnoses_through_thresholds(folder):
+    (folder / "expert.bif").write_text("""
+        network expert {}
+        variable Clog { type discrete [2] {TRUE, FALSE}; }
+        variable Pressure { type discrete [2] {NORMAL, LOW}; }
+        probability (Clog) { table 0.1, 0.9; }
+        probability (Pressure | Clog) { (TRUE) 0.05, 0.95; (FALSE) 0.99, 0.01; }
+    """)
+    sensor = 'bench = "b"\n[faults.clog]\n[sensors.pressure]\n'
+    (folder / "pump.toml").write_text(sensor)
+    with pytest.raises(InputError, match=r"sensors\.pressure: give it `thresholds`"):
+        run("model import pump.toml expert.bif")
+    (folder / "pump.toml").write_text(sensor + 'states = ["low", "normal"]\nthresholds = [150]')
+    run("model import pump.toml expert.bif")
+    rows = replayed()
+    assert float(rows[50]["clog.present"]) < 0.05
+    assert float(rows[-1]["clog.present"]) > 0.9
+
+
+def test_a_bad_config_exits_with_its_key_and_no_traceback(folder):
+    (folder / "pump.toml").write_text(PUMP.replace("unit", "unti"))
+    done = benchwatch("train", "pump.toml", "train.csv", check=False)
+    complaint = "error: pump.toml: sensors.pressure.unti: unknown key; did you mean 'unit'?\n"
+    assert (done.returncode, done.stderr) == (2, complaint)

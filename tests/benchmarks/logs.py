@@ -107,9 +107,7 @@ def write_ours(path, frame):
 def main():
     with TemporaryDirectory() as name:
         folder = Path(name)
-        print(
-            f"| Reading {ROWS:,} rows of {SENSORS} sensors | benchwatch | pandas | polars alone |"
-        )
+        print(f"| Reading {ROWS:,} rows of {SENSORS} sensors | benchwatch | pandas | polars |")
         print("|---|---|---|---|")
         for kind, path, pandas, polars in files(folder):
             ours = "{:.2f} s, {:.0f} MB".format(*measure(OURS, path))

@@ -33,7 +33,7 @@ def delimited_table(path: Path, options: LogOptions, start: str) -> Table:
     reader = _Reader(path, options.encoding, layout)
     units = dict(zip(layout.names, layout.units, strict=False))
     table = Table(path, [name for name in layout.names if name], reader.read, units, place="line")
-    table.decimal = options.decimal or find_decimal(table.head.frame, layout.separator)
+    table.decimal = find_decimal(table.head.frame, layout.separator) or options.decimal
     reader.decimal = table.decimal
     return table
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,16 +9,15 @@ import numpy as np
 
 from benchwatch_adapters.logs.errors import warn
 from benchwatch_adapters.logs.formats import open_tables
-from benchwatch_adapters.logs.headings import Headings
 from benchwatch_adapters.logs.options import LogOptions
 from benchwatch_adapters.logs.ordering import in_time_order
 from benchwatch_adapters.logs.restarts import RestartWatch
 from benchwatch_adapters.logs.sheets import Part, Sheet, as_sheet
-from benchwatch_adapters.logs.table import Cells, only_match
+from benchwatch_adapters.logs.table import Cells, Columns
 from benchwatch_adapters.logs.timeline import Timeline, time_columns
 from benchwatch_adapters.readings import Readings
 from benchwatch_bn.arrays import Flags, Floats, Ints
-from benchwatch_bn.errors import InputError, suggestion
+from benchwatch_bn.errors import InputError
 
 
 class Channel(NamedTuple):
@@ -28,28 +26,15 @@ class Channel(NamedTuple):
     numeric: bool
 
 
-class Log:
+class Log(Columns):
     def __init__(self, path: Path, sheets: list[Sheet]) -> None:
-        self.path, self.sheets = path, sheets
-        self.names = [name for sheet in sheets for name in sheet.names]
+        super().__init__(path, [name for sheet in sheets for name in sheet.names])
+        self.sheets = sheets
         self.signals = [name for sheet in sheets for name in sheet.signals]
         self.units = {name: unit for sheet in sheets for name, unit in sheet.units.items()}
         self.kind = sheets[0].timeline.kind
         if len(kinds := {sheet.timeline.kind for sheet in sheets}) > 1:
             raise InputError(f"{path} mixes channels with {' and with '.join(sorted(kinds))}")
-
-    @cached_property
-    def headings(self) -> Headings:
-        return Headings(self.names)
-
-    def find(self, *names: str) -> str | None:
-        """The signal that the best of `names` means, however it is spelt."""
-        return only_match(self.path, self.headings, names)
-
-    def require(self, name: str) -> str:
-        if (found := self.find(name)) is None:
-            raise InputError(f"{self.path} has no column {name!r}; {suggestion(name, self.names)}")
-        return found
 
     def parts(
         self, names: Sequence[str], numeric: Collection[str] = ()

@@ -33,8 +33,9 @@ def find_decimal(frame: pl.DataFrame, separator: str) -> DecimalMark | None:
     if not frame.width:
         return None
     cells = pl.concat(frame.head(max(50_000 // frame.width, 20)).get_columns())
-    proven = _proven_marks(_tidied(cells.str.strip_chars().unique()))
-    if not proven and separator == ",":
+    text = _tidied(cells.str.strip_chars().unique())
+    proven = _proven_marks(text)
+    if not proven and separator == "," and not text.str.contains(r"^[-+]?\d+,\d+$").any():
         return "."
     return proven[0] if len(proven) == 1 else None
 

@@ -31,9 +31,34 @@ ChunkReader = Callable[[Sequence[str], Collection[str]], Iterator[Chunk]]
 
 
 @dataclass(eq=False)
-class Table:
+class Columns:
+    """The names in a file, found however they are spelt."""
+
     path: Path
     names: list[str]
+
+    @cached_property
+    def headings(self) -> Headings:
+        return Headings(self.names)
+
+    def find(self, *names: str) -> str | None:
+        """The one column that the best of `names` means, if any."""
+        found = self.headings.matching(*names)
+        if len(found) > 1:
+            listed = " and ".join(map(repr, found[:4]))
+            raise InputError(
+                f"{self.path} has {len(found)} columns of one name: {listed}; rename them"
+            )
+        return found[0] if found else None
+
+    def require(self, name: str) -> str:
+        if (found := self.find(name)) is None:
+            raise InputError(f"{self.path} has no column {name!r}; {suggestion(name, self.names)}")
+        return found
+
+
+@dataclass(eq=False)
+class Table(Columns):
     read: ChunkReader
     units: dict[str, str] = field(default_factory=dict)
     decimal: DecimalMark | None = "."
@@ -45,24 +70,12 @@ class Table:
             raise InputError(f"{self.path} has more than {MAX_COLUMNS} columns")
 
     @cached_property
-    def headings(self) -> Headings:
-        return Headings(self.names)
-
-    @cached_property
     def head(self) -> Chunk:
         """The first rows of every column."""
         for frame, places, fraction in self.read(list(dict.fromkeys(self.names)), ()):
             if frame.height:
                 return Chunk(frame.head(2000), places[:2000], fraction)
         raise InputError(f"{self.path} has no rows of data")
-
-    def find(self, *names: str) -> str | None:
-        return only_match(self.path, self.headings, names)
-
-    def require(self, name: str) -> str:
-        if (found := self.find(name)) is None:
-            raise InputError(f"{self.path} has no column {name!r}; {suggestion(name, self.names)}")
-        return found
 
     def unit(self, name: str) -> str:
         return self.units.get(name) or split_unit(name)[1]
@@ -98,15 +111,6 @@ class Cells:
         flags = wrong.fill_null(False).to_numpy() if isinstance(wrong, pl.Series) else wrong
         if flags.any():
             raise self.error(int(np.argmax(flags)), problem)
-
-
-def only_match(path: Path, headings: Headings, names: Sequence[str]) -> str | None:
-    """The one heading that `names` mean, if any."""
-    found = headings.matching(*names)
-    if len(found) > 1:
-        listed = " and ".join(map(repr, found[:4]))
-        raise InputError(f"{path} has {len(found)} columns of one name: {listed}; rename them")
-    return found[0] if found else None
 
 
 def unnested(frame: pl.LazyFrame) -> pl.LazyFrame:

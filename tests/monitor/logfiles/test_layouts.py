@@ -96,6 +96,7 @@ REFUSED = {
     "line 5, column 'time': 'Total'": CLEAN + "Total,0,4000,\n",
     "2 columns of one name": CLEAN.replace("label", "speed"),
     "thousands mark": "time;oil pressure;speed\n1;4;1.500\n2;5;999\n",
+    "'4,200' may hold": 'time,oil pressure,speed\n1,"4,200",7\n2,"4,100",7\n',
     "line 3: a quote": CLEAN.replace("-4.5", '"-4.5'),
     "is in psi, but the sensor oil_pressure expects bar": CLEAN.replace("sure", "sure (psi)"),
     "no column for any sensor": "time,a,b\n1,2,3\n2,3,4\n",
@@ -121,6 +122,7 @@ def test_options_settle_what_the_file_cannot(tmp_path):
     options = 'encoding = "utf-16"\nmissing = ["err"]\ndecimal = '
     assert read_whole(path, options + '","').sensors["speed"] == [1500, 999]
     assert read_whole(path, options + '"."').sensors["speed"] == [1.5, 999]
+    assert read_whole(saved(tmp_path, CLEAN), 'decimal = ","').sensors == SENSORS
 
 
 @pytest.mark.parametrize("torn", [CLEAN + "13,4.", CLEAN + "\0" * 50, JSON + '{"time": 13, "sp'])

@@ -113,9 +113,8 @@ def main():
             ]
             rates = list(map(statistics.median, zip(*runs, strict=True)))
             cells = " | ".join(f"{each:,.0f}" for each in rates)
-            print(
-                f"| {rate or 'flat out'} | {cells} | {rates[0] / rates[2]:.1f}, {rates[1] / rates[2]:.1f} |"
-            )
+            ratios = ", ".join(f"{each / rates[2]:.1f}" for each in rates[:2])
+            print(f"| {rate or 'flat out'} | {cells} | {ratios} |")
     print("\n| Payload | µs to decode |\n|---|---|")
     for kind, (keys, payload, _) in EXAMPLES.items():
         print(f"| {kind} | {decoding_time(keys, 't', payload.encode()):.1f} |")

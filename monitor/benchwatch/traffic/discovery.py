@@ -115,13 +115,16 @@ def draft(messages: Sequence[Message], rebirth: bool = False) -> Discovery:
     kept = [(*pair, each) for pair, each in zip(tried, heard, strict=True) if each.good]
     if not kept:
         raise InputError("\n".join(["heard no readings", *_skipped_lines(skipped)]))
-    stamped, _ = measure([sensor for sensor, _, _ in kept], "data", live)
-    step = _step([each for sensor, _, each in kept if not sensor.send_on_change])
+    sensors, heard = [sensor for sensor, _, _ in kept], [each for _, _, each in kept]
+    stamped, _ = measure(sensors, "data", live)
+    clock = _clock(heard, stamped, _step(sensors, stamped))
+    heard = stamped if clock == "data" else heard
+    names = _names([guess for _, guess, _ in kept])
     signals = [
         Signal(name, guess.keys, each.rate_text(), each.last_text(sensor))
-        for name, (sensor, guess, each) in zip(_names([k[1] for k in kept]), kept, strict=True)
+        for name, (sensor, guess, _), each in zip(names, kept, heard, strict=True)
     ]
-    return Discovery(signals, step, _clock([k[2] for k in kept], stamped, step), skipped)
+    return Discovery(signals, _step(sensors, heard), clock, skipped)
 
 
 def _sensors(
@@ -144,8 +147,9 @@ def _sensors(
     return sensors
 
 
-def _step(heard: list[Heard]) -> float:
-    periods = [each.period for each in heard if isfinite(each.period)]
+def _step(sensors: list[SensorConfig], heard: list[Heard]) -> float:
+    regular = (each for s, each in zip(sensors, heard, strict=True) if not s.send_on_change)
+    periods = [each.period for each in regular if isfinite(each.period)]
     usual = median_low(periods) if periods else 1.0
     return min(_STEPS, key=lambda step: abs(log(step / usual)))
 

@@ -85,6 +85,11 @@ def test_the_data_clock_needs_senders_that_agree(skew, clock):
     assert (found.clock, found.step) == (clock, 0.2)
 
 
+def test_under_the_data_clock_the_step_comes_from_the_payloads():
+    found = draft(stream("a", lambda t: {"value": 1, "time": T + (t - T) * 5}, 0.2))
+    assert (found.clock, found.step) == ("data", 1)
+
+
 def test_any_name_stays_text():
     messages = stream('a"]\\ [b]', lambda _: {'x"\n[faults.y]\x1b': 1, "\ud800": 2, "温度": 3})
     assert {"1", "3"} <= set(readings(messages).values())

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +10,7 @@ import pandas as pd
 import polars as pl
 
 from benchwatch_adapters.logs.writer import writing_log
+from tests.benchmarks.common import cpu_seconds, header, row
 
 ROWS, SENSORS = 100_000, 50
 NAMES = [f"s{at}" for at in range(SENSORS)]
@@ -84,16 +84,12 @@ def measure(script, path):
     return tuple(map(float, output.split()))
 
 
+def figures(script, path):
+    return "{:.2f} s, {:.0f} MB".format(*measure(script, path))
+
+
 def peer(setup, work, path):
-    if work is None:
-        return ""
-    return "{:.2f} s, {:.0f} MB".format(*measure(MEASURE.format(setup=setup, work=work), path))
-
-
-def seconds(work):
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+    return figures(MEASURE.format(setup=setup, work=work), path) if work else ""
 
 
 def write_ours(path, frame):
@@ -104,36 +100,35 @@ def write_ours(path, frame):
             )
 
 
+def reading(folder):
+    header(f"Reading {ROWS:,} rows of {SENSORS} sensors", "benchwatch", "pandas", "polars")
+    for kind, path, pandas, polars in files(folder):
+        peers = peer("import pandas as pd", pandas, path), peer("import polars as pl", polars, path)
+        row(kind, figures(OURS, path), *peers)
+
+
+def growth(folder):
+    header("Ten times as long", "Time", "Peak memory", "Memory is flat (under ×1.5)")
+    long = table(10 * ROWS)
+    for kind, frame, short in ("In order", long, "log"), ("Newest first", long[::-1], "reversed"):
+        frame.write_csv(folder / "long.csv")
+        cpu, memory = np.divide(*(measure(OURS, folder / f"{n}.csv") for n in ("long", short)))
+        row(kind, f"×{cpu:.1f}", f"×{memory:.2f}", memory < 1.5)
+
+
+def writing(folder):
+    frame = table(ROWS)
+    theirs = pd.DataFrame(frame.to_dict(as_series=False))
+    ours = cpu_seconds(lambda: write_ours(folder / "out.csv", frame))
+    pandas = cpu_seconds(lambda: theirs.to_csv(folder / "out.csv", index=False))
+    header(f"Writing {ROWS:,} rows", "benchwatch", "pandas")
+    row("CSV", f"{ours:.2f} s", f"{pandas:.2f} s")
+
+
 def main():
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        print(f"| Reading {ROWS:,} rows of {SENSORS} sensors | benchwatch | pandas | polars |")
-        print("|---|---|---|---|")
-        for kind, path, pandas, polars in files(folder):
-            ours = "{:.2f} s, {:.0f} MB".format(*measure(OURS, path))
-            peers = (
-                peer("import pandas as pd", pandas, path),
-                peer("import polars as pl", polars, path),
-            )
-            print(f"| {kind} | {ours} | {peers[0]} | {peers[1]} |")
-        print("\n| Ten times as long | Time | Peak memory | Target: under 1.5 times the memory |")
-        print("|---|---|---|---|")
-        long = table(10 * ROWS)
-        for kind, frame, short in (
-            ("In order", long, "log"),
-            ("Newest first", long.reverse(), "reversed"),
-        ):
-            frame.write_csv(folder / "long.csv")
-            cpu, memory = np.divide(*(measure(OURS, folder / f"{n}.csv") for n in ("long", short)))
-            print(
-                f"| {kind} | ×{cpu:.1f} | ×{memory:.2f} | {'met' if memory < 1.5 else 'missed'} |"
-            )
-        frame = table(ROWS)
-        theirs = pd.DataFrame(frame.to_dict(as_series=False))
-        ours = seconds(lambda: write_ours(folder / "out.csv", frame))
-        pandas = seconds(lambda: theirs.to_csv(folder / "out.csv", index=False))
-        print(f"\n| Writing {ROWS:,} rows | benchwatch | pandas |\n|---|---|---|")
-        print(f"| CSV | {ours:.2f} s | {pandas:.2f} s |")
+    with TemporaryDirectory() as folder:
+        for part in reading, growth, writing:
+            part(Path(folder))
 
 
 if __name__ == "__main__":

@@ -46,8 +46,8 @@ class Clock:
             local = self._dates(head).local.all() and self._zone is None
             self.kind = "local dates" if local else "UTC times"
 
-    def read(self, cells: Cells, previous: float = np.nan) -> Floats:
-        """`previous` is the time of the row before these."""
+    def read(self, cells: Cells, previous: float | None = np.nan) -> Floats:
+        """`previous` is the time of the row before these; None if rows do not follow on."""
         if self._dates:
             seconds, local = self._dates(cells)
             _check(cells, seconds, earliest=0)

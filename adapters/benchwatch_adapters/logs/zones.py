@@ -10,13 +10,18 @@ from benchwatch_bn.arrays import Flags, Floats
 _QUARTER_HOUR = 900  # zones change their offset only on one
 
 
-def localise(cells: Cells, wall: Floats, local: Flags, zone: tzinfo, previous: float) -> Floats:
+def localise(
+    cells: Cells, wall: Floats, local: Flags, zone: tzinfo, previous: float | None
+) -> Floats:
     """Unix seconds. A repeated time is the one nearer to the row before, which was `previous`."""
     quarters, places = np.unique(wall // _QUARTER_HOUR, return_inverse=True)
     offsets = np.array([_offsets(quarter * _QUARTER_HOUR, zone) for quarter in quarters.tolist()])
     early, late = wall - offsets[places].T * local
     cells.refuse(early > late, f"does not exist in {zone}: the clocks skipped it")
     times, repeated = early.copy(), early < late
+    if previous is None:
+        cells.refuse(repeated, f"occurs twice in {zone}; write its offset, as in +02:00")
+        return np.asarray(times)
     # With no row before it, the first clear row anchors those that lead up to it.
     lead = int(np.argmin(repeated)) if np.isnan(previous) else 0
     if np.isnan(previous) and repeated.all():

@@ -52,7 +52,7 @@ def _fitted(panel: Panel, config: Config) -> Iterator[Panel]:
 
 def _copy(repeated: Panel, name: str) -> Panel:
     """What Grafana would make of a repeated panel for one value."""
-    panel = deepcopy(repeated) | {"title": name}
+    panel: Panel = deepcopy(repeated) | {"title": name}
     variable = panel.pop("repeat")
     del panel["repeatDirection"], panel["maxPerRow"]
     for target in panel["targets"]:

@@ -18,41 +18,16 @@ from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError
 
 MAX_RANGES = 100_000
-_STARTS = [
-    "start",
-    "start_time",
-    "begin",
-    "from",
-    "t_start",
-    "time_start",
-    "start_s",
-    "start_ms",
-    "von",
-    "beginn",
-]
-_ENDS = [
-    "end",
-    "end_time",
-    "stop",
-    "stop_time",
-    "to",
-    "until",
-    "t_end",
-    "time_end",
-    "end_s",
-    "end_ms",
-    "bis",
-    "ende",
-]
+_STARTS = "start", "start_time", "start_s", "start_ms", "t_start", "begin", "from", "von", "beginn"
+_ENDS = "end", "end_time", "end_s", "end_ms", "t_end", "stop", "stop_time", "to", "until", "bis"
+_TIME_OF_DAY = r":|\d{8}.?\d{6}|[ _]\d+[-.]\d\d"
 _LABELS = "fault", "label", "state", "class", "condition", "status", "anomaly", "event"
 
 
 def read_label_file(config: Config, path: Path, log: Log) -> list[LabelRange]:
     with open_tables(path, config.log) as (table, *_):
         rows = _all_rows(table)
-        first, last = (
-            table.cells(rows, table.find(*n) or table.require(n[0])) for n in (_STARTS, _ENDS)
-        )
+        first, last = _end(table, rows, _STARTS), _end(table, rows, _ENDS)
         starts, ends = _times(config, first, last, log)
         last.refuse(ends < starts, "is before the start of its range")
         meanings = _meanings(config, table, rows)
@@ -75,14 +50,19 @@ def _all_rows(table: Table) -> Chunk:
     return Chunk(frame, np.concatenate([chunk.places for chunk in chunks]), 1.0)
 
 
+def _end(table: Table, rows: Chunk, names: tuple[str, ...]) -> Cells:
+    """The starts or the ends, with the date if that has a column of its own."""
+    cells = table.cells(rows, table.find(*names) or table.require(names[0]))
+    text = cells.text()
+    cells.refuse(text.is_null(), "leaves the range open; give both ends")
+    if (date := table.find("date", "datum")) and text.str.contains(r"^\d+:").all():
+        return replace(cells, series=table.cells(rows, date).text().forward_fill() + " " + text)
+    if looks_dated(text):
+        cells.refuse(~text.str.contains(_TIME_OF_DAY), "has no time of day")
+    return cells
+
+
 def _times(config: Config, first: Cells, last: Cells, log: Log) -> tuple[Floats, Floats]:
-    for cells in (first, last):
-        text = cells.text()
-        cells.refuse(text.is_null(), "leaves the range open; give both ends")
-        if looks_dated(text):
-            cells.refuse(
-                ~text.str.contains(r":|\d{6}|\d\.\d\d\.\d\d$|[ _]\d+-\d\d"), "has no time of day"
-            )
     series = pl.concat(
         [first.series.to_frame("t"), last.series.to_frame("t")], how="vertical_relaxed"
     )
@@ -99,7 +79,7 @@ def _times(config: Config, first: Cells, last: Cells, log: Log) -> tuple[Floats,
         raise first.error(
             0, "has no unit, and the log's is not seconds; name the column 'start (s)'"
         )
-    return clock.read(first), clock.read(last)
+    return clock.read(first, None), clock.read(last, None)
 
 
 def _meanings(config: Config, table: Table, rows: Chunk) -> list[dict[str, str] | None]:

@@ -15,33 +15,17 @@ from benchwatch_bn.errors import InputError, suggestion
 
 HEALTHY = "healthy"
 PRESENT = "present"
-HEALTHY_WORDS = frozenset(
-    [
-        "healthy",
-        "ok",
-        "okay",
-        "normal",
-        "good",
-        "nominal",
-        "baseline",
-        "pass",
-        "no_fault",
-        "nofault",
-        "no_faults",
-        "fault_free",
-        "faultfree",
-        "no_failure",
-        "no_anomaly",
-        "normal_operation",
-        "gesund",
-    ]
+_SURE_WORDS = frozenset({"healthy", "ok", "normal"})
+HEALTHY_WORDS = (
+    _SURE_WORDS
+    | {"okay", "good", "nominal", "baseline", "pass", "normal_operation", "gesund"}
+    | {"no_fault", "nofault", "no_faults", "fault_free", "faultfree", "no_failure", "no_anomaly"}
 )
 # These mean health only by saying no to the column's name.
 NO_WORDS = frozenset({"0", "false", "no", "none", "off", "falsch"})
 YES_WORDS = frozenset({"1", "true", "yes", "on", "wahr"})
 _FAULTY_WORDS = frozenset({"fault", "faulty", "failure", "anomaly", "abnormal", "bad", "nok"})
 
-_SURE_WORDS = frozenset({"healthy", "ok", "normal"})
 _NEGATIONS = frozenset({"not", "non", "nicht", "n", "above", "below"})
 
 States = Mapping[str, str]  # by fault; empty when all are healthy

@@ -125,6 +125,18 @@ def test_local_labels_on_a_utc_log_need_their_zone(tmp_path):
     assert found == [(1705323602, 1705323605, LEAK)]
 
 
+def test_a_notebook_may_give_the_date_once(tmp_path):
+    ranges = "Date,From,To,Label\n15.01.2024,13:00,13:00:01,ok\n,13:00:02,13:05,leak\n"
+    found = from_file(tmp_path, ranges, "2024-01-15 13:00:0{}", BENCH)
+    assert found == [(1705323600, 1705323601, {}), (1705323602, 1705323609, LEAK)]
+
+
+def test_a_range_in_the_repeated_hour_needs_its_offset(tmp_path):
+    ranges = "start,end,label\n2024-10-27 01:00,2024-10-27 02:30,ok\n"
+    with pytest.raises(InputError, match="occurs twice"):
+        from_file(tmp_path, ranges, "2024-10-27T00:00:0{}Z", log='time_zone = "Europe/Berlin"')
+
+
 def test_ranges_outside_the_log_are_counted(tmp_path):
     with pytest.warns(LogWarning, match="1 of the 2 ranges"):
         assert from_file(tmp_path, "start,end,label\n1,2,ok\n50,60,ok\n") == [(1, 2, {})]

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import multiprocessing
-import socket
 import statistics
 import tempfile
 import time
@@ -16,6 +15,8 @@ from benchwatch_adapters.mqtt.client import Message, MqttClient
 from benchwatch_adapters.mqtt.settings import BrokerSettings
 from benchwatch_adapters.payloads.decoder import Decoder
 from benchwatch_adapters.payloads.source import Source
+from tests.benchmarks.common import cpu_seconds, header, row
+from tests.support.firehose import Firehose, packet
 from tests.support.mosquitto import Mosquitto
 from tests.support.payloads import EXAMPLES, NOW, SPARKPLUG
 
@@ -24,18 +25,13 @@ TOPICS = [f"cell/sensor{number}" for number in range(SENSORS)]
 
 
 def send(port, count, rate):
-    """Ready-made packets on a plain socket, so that the sender is never the limit."""
-    with socket.create_connection(("127.0.0.1", port)) as link:
-        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        link.sendall(b"\x10\x0c\x00\x04MQTT\x04\x02\x00\x3c\x00\x00")
-        link.recv(4)
-        start = time.monotonic()
-        for number in range(count):
-            topic = TOPICS[number % SENSORS].encode()
-            payload = b'{"value": %.3f, "time": %.3f}' % (number / 7, time.time())
-            link.sendall(bytes([0x30, 2 + len(topic + payload), 0, len(topic)]) + topic + payload)
-            if rate and (ahead := start + number / rate - time.monotonic()) > 0:
-                time.sleep(ahead)
+    packets = (
+        packet(TOPICS[n % SENSORS], b'{"value": %.3f, "time": %.3f}' % (n / 7, NOW + n / 500))
+        for n in range(count)
+    )
+    with Firehose(port) as sender:
+        sender.pace(packets if rate else [b"".join(packets)], 1 / rate if rate else 0)
+        sender.settle()
 
 
 async def ours(port, count, begin, clock="arrival"):
@@ -95,16 +91,11 @@ def per_cpu_second(subscriber, port, count, rate):
 def decoding_time(keys, topic, payload, count=20_000):
     decoder = Decoder([Source(topic=topic, **keys)], "data")
     messages = [Message(topic, payload, False, NOW)] * count
-    began = time.process_time()
-    decoder.decode(messages)
-    return (time.process_time() - began) / count * 1e6
+    return f"{cpu_seconds(lambda: decoder.decode(messages)) / count * 1e6:.1f}"
 
 
 def main():
-    print(
-        "| Messages a second | Arrival clock | Data clock | Bare aiomqtt | Bare paho | × aiomqtt |"
-    )
-    print("|---|---|---|---|---|---|")
+    header("Sent a second", "Arrival clock", "Data clock", "Bare aiomqtt", "Bare paho", "× aiomqtt")
     with tempfile.TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
         for rate, count in ((500, 1500), (5000, 15_000), (0, 60_000)):
             subscribers = ours, ours_by_data, bare_aiomqtt, bare_paho
@@ -112,14 +103,15 @@ def main():
                 [per_cpu_second(s, broker.port, count, rate) for s in subscribers] for _ in "123"
             ]
             rates = list(map(statistics.median, zip(*runs, strict=True)))
-            cells = " | ".join(f"{each:,.0f}" for each in rates)
             ratios = ", ".join(f"{each / rates[2]:.1f}" for each in rates[:2])
-            print(f"| {rate or 'flat out'} | {cells} | {ratios} |")
-    print("\n| Payload | µs to decode |\n|---|---|")
-    for kind, (keys, payload, _) in EXAMPLES.items():
-        print(f"| {kind} | {decoding_time(keys, 't', payload.encode()):.1f} |")
+            row(rate or "flat out", *(f"{each:,.0f}" for each in rates), ratios)
+    times = {
+        kind: decoding_time(keys, "t", payload.encode())
+        for kind, (keys, payload, _) in EXAMPLES.items()
+    }
     birth = {"format": "sparkplug", "field": "d"}, "spBv1.0/g/DBIRTH/n/d", SPARKPLUG["DBIRTH"]
-    print(f"| sparkplug, 12 metrics | {decoding_time(*birth):.1f} |")
+    header("Payload", *times, "sparkplug, 12 metrics")
+    row("µs to decode", *times.values(), decoding_time(*birth))
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
 import random
 import re
-import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from benchwatch_adapters.mqtt.messages import MAX_PAYLOAD, Message
 from benchwatch_adapters.payloads.decoder import Decoder
 from benchwatch_adapters.payloads.source import Source
 from benchwatch_bn.errors import InputError
+from tests.benchmarks.common import cpu_seconds, header, row
 from tests.support.payloads import EXAMPLES, NOW, SPARKPLUG
 
 SOURCES = [Source(topic=kind, **keys) for kind, (keys, _, _) in EXAMPLES.items()] + [
@@ -78,23 +79,24 @@ def fuzz(count, seed=0):
 
 
 def slowest():
-    worst = 0.0, b"", ""
-    for piece in REPEATS:
-        for head, tail in ((b"", b""), (b"[", b"{}]"), (b"m ", b"")):
-            payload = head + piece * ((MAX_PAYLOAD - 5) // len(piece)) + tail
-            for topic in dict(SEEDS):
-                began = time.process_time()
-                Decoder(SOURCES, "data").decode([Message(topic, payload)])
-                worst = max(worst, (time.process_time() - began, payload[:12], topic))
-    return worst
+    payloads = (
+        head + piece * ((MAX_PAYLOAD - 5) // len(piece)) + tail
+        for piece in REPEATS
+        for head, tail in ((b"", b""), (b"[", b"{}]"), (b"m ", b""))
+    )
+    return max(
+        cpu_seconds(partial(Decoder(SOURCES, "data").decode, [Message(topic, payload)]))
+        for payload in payloads
+        for topic in dict(SEEDS)
+    )
 
 
 def main():
     count = 200_000
-    outcomes, (seconds, start, topic) = fuzz(count, seed=1), slowest()
-    print("| What | Result |\n|---|---|")
-    print(f"| {count:,} mutated messages, under both clocks | no crash; {dict(outcomes)} |")
-    print(f"| Slowest repetitive payload of 1 MiB | {seconds:.2f} s ({topic}, `{start}`…) |")
+    outcomes = fuzz(count, seed=1)
+    header("What", "Result")
+    row(f"{count:,} mutated messages", f"no crash; {len(outcomes) - 1} causes of refusal reached")
+    row("Slowest repetitive payload of 1 MiB", f"{slowest():.2f} s")
 
 
 if __name__ == "__main__":

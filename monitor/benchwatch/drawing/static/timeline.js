@@ -28,7 +28,7 @@ export function Timeline(props) {
       </ol>
       <${Plot} options=${() => options(latest, point)} shape=${lanes.map((l) => l.name).join()}
         data=${[x, ...lanes.map((lane) => lane.values)]} range=${range}
-        height=${(FIRST + lanes.length) * LANE + AXIS} description="Fault probabilities over time" />
+        height=${(FIRST + lanes.length) * LANE + (props.xAxis.size ?? AXIS)} description="Fault probabilities over time" />
     </div>
     <${Key} entries=${{ probability: "Probability, 0 to 100%", alarm: "Alarm",
       faulty: "Labelled faulty", healthy: "Labelled healthy" }} />`;

@@ -53,5 +53,5 @@ def _carried(
 def _translated(column: Floats, old: Node, new: Node) -> Floats:
     if isinstance(old, DiscreteNode) and isinstance(new, DiscreteNode):
         indices = [new.states.index(s) if s in new.states else np.nan for s in old.states]
-        return np.array([*indices, np.nan])[np.nan_to_num(column, nan=-1).astype(int)]
+        return np.take([*indices, np.nan], np.nan_to_num(column, nan=-1).astype(int))
     return column if type(old) is type(new) else np.full(len(column), np.nan)

@@ -11,35 +11,43 @@ from benchwatch_bn.learning.structure import Structure
 THRESHOLD = 12.0  # nats of independent cases, in one family
 MIN_CASES = 200  # independent ones after a change, and twice as many before it
 LONG_WINDOW = 8  # rounds; a slight change shows only over several
-HELD_SHARE = 0.2  # a discrete node this steady is set by someone, and says nothing of the system
+HELD_SHARE = 0.2  # a discrete node this steady is set by someone, like a fault
 
 
 def find_change(
     evidence: Evidence, structure: Structure, constraints: Constraints, unseen: int, rounds: int
 ) -> int | None:
     """The id of the first case after a change, if the latest cases show one."""
-    memory = evidence.memory
-    if unseen and (faulty := memory.values[:, constraints.faults].any(axis=1)).any():
-        unseen = int((~faulty[-unseen:]).sum())
-        evidence = Evidence(memory.take(~faulty), evidence.prior, structure) if unseen else evidence
-    if not unseen:
-        return None
+    memory, faults = evidence.memory, constraints.faults
     held = (evidence.sizes > 0) & (evidence.shares < HELD_SHARE)
-    held[constraints.faults + constraints.operating_points] = True
-    test = _Test(evidence, structure, np.flatnonzero(~held).tolist())
+    held[faults] = True
+    usual = memory.values[evidence.rows.start].copy()
+    usual[faults] = 0
+    comparable = (memory.values[:, held] == usual[held]).all(axis=1)
+    if not (unseen := int(comparable[len(comparable) - unseen :].sum())):
+        return None
+    if not comparable.all():
+        evidence = Evidence(memory.take(comparable), evidence.prior, structure)
+    # The slowest signal sets the pace: until it has moved about, a relation may only look new.
+    share = evidence.early_shares[~held].min(initial=1)
+    held[constraints.operating_points] = True
+    test = _Test(evidence, structure, np.flatnonzero(~held).tolist(), share)
     windows = [unseen] if rounds % (LONG_WINDOW // 2) else [unseen, unseen * LONG_WINDOW]
     changed = [child for child in test.nodes if any(test.departs(child, w) for w in windows)]
     if not changed:
         return None
     cut = test.likeliest_cut(changed, unseen)
-    return None if test.wanders_before(cut) else int(evidence.memory.ids[cut])
+    settled = cut - evidence.rows.start > MIN_CASES / share  # else it is only the warm-up
+    return int(evidence.memory.ids[cut]) if settled and not test.wanders_before(cut) else None
 
 
 class _Test:
-    def __init__(self, evidence: Evidence, structure: Structure, nodes: list[int]) -> None:
+    def __init__(
+        self, evidence: Evidence, structure: Structure, nodes: list[int], share: float
+    ) -> None:
         self.nodes = nodes
         self._evidence, self._structure, self._rows = evidence, structure, evidence.rows
-        self._shares = np.maximum(evidence.shares * evidence.observed, 1e-6)
+        self._shares = np.maximum(share * evidence.observed, 1e-6)
 
     def departs(self, child: int, window: int) -> bool:
         """Whether the latest cases call for other parameters."""

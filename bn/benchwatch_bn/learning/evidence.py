@@ -14,7 +14,9 @@ from benchwatch_bn.learning.structure import Parents, Structure
 from benchwatch_bn.learning.table_fit import fit_table
 from benchwatch_bn.learning.tables import Tables
 from benchwatch_bn.network import DiscreteNode, Network, Node
+from benchwatch_bn.network.distributions import log_density
 
+FEW_CASES = 20  # for each parameter
 MIN_SHARE = 0.05
 CORRELATION_PAIRS = 1024
 SLIGHT_CORRELATION = 0.15  # costs under 5% of the cases
@@ -28,6 +30,7 @@ class Evidence:
         self.rows = memory.rows_from(prior.epoch)
         self.sizes = np.array(prior.network.sizes)
         self.shares = np.ones(len(structure))  # of the cases, that count as independent
+        self.early_shares = self.shares.copy()  # in the older half, clear of any recent change
         self.noise_gains = np.zeros((len(structure), len(structure)))  # [child, parent]
         self._fits: dict[tuple[int, Parents, range], Node] = {}
         if len(self.rows) > 1:
@@ -47,9 +50,6 @@ class Evidence:
         missing = self.memory.missing[self.rows.start :]
         return 1 - missing.mean(axis=0) if missing.any() else np.ones(len(self.sizes))
 
-    def score(self, child: int, parents: Parents, rows: range) -> float:
-        return self._scorer(child).score(child, parents, rows, self.shares[child])
-
     def neighbours(self, child: int, parents: Parents) -> Floats:
         return self._scorer(child).neighbours(child, parents, self.rows, self.shares[child])
 
@@ -66,8 +66,9 @@ class Evidence:
     def split_gain(self, child: int, parents: Parents, rows: range, cut: int) -> float:
         """The log Bayes factor for other parameters from row `cut` on."""
         halves = range(rows.start, cut), range(cut, rows.stop)
-        apart = sum(self.score(child, parents, half) for half in halves)
-        return apart - self.score(child, parents, rows)
+        scorer, share = self._scorer(child), self.early_shares[child]
+        apart = sum(scorer.score(child, parents, half, share) for half in halves)
+        return apart - scorer.score(child, parents, rows, share)
 
     def valid_rows(self, child: int, parents: Parents) -> range:
         """A family that a change left alone keeps its older cases."""
@@ -94,34 +95,52 @@ class Evidence:
             counts = self.tables.counts(child, parents, rows)[..., 0]
             return replace(node, table=fit_table(counts, node.table))
         family = {self.prior.network.names[i]: i for i in (child, *parents)}
-        share = self.shares[child]
-        return fit_gaussian(self.regressions, self.memory.values, family, rows, share, node)
+        fitted = fit_gaussian(
+            self.regressions, self.memory.values, family, rows, self.shares[child], node
+        )
+        parameters = len(parents) + 2
+        if len(rows) > FEW_CASES * parameters:
+            return fitted
+        # A fit to few cases is rough, so it must beat the inherited node by more than chance.
+        cases = {name: self.memory.values[rows.start : rows.stop, i] for name, i in family.items()}
+        lead = (log_density(fitted, cases) - log_density(node, cases)).sum()
+        return fitted if lead > 2 * parameters else node
 
     def _scorer(self, child: int) -> Tables | Regressions:
         return self.tables if self.sizes[child] else self.regressions
 
     def _examine_residuals(self, structure: Structure) -> None:
-        pairs = self.memory.neighbours(self.rows)
+        values, pairs = self.memory.values, self.memory.neighbours(self.rows)
         pairs = pairs[:: len(pairs) // CORRELATION_PAIRS + 1]
-        before, after = self.memory.values[pairs], self.memory.values[pairs + 1]
-        raw = _independent_share(before, after)
+        before, after = values[pairs], values[pairs + 1]
+        slow = _independent_share(before, after) < 1
         for child, parents in enumerate(structure):
             if not self.sizes[child]:
-                self._examine_gaussian(child, parents, pairs - self.rows.start)
-            elif raw[child] < 1:
+                residuals = solve(self.regressions, child, parents, self.rows)[1]
+                lagged = [residuals[pairs - self.rows.start + lag] for lag in (0, 1)]
+            elif slow[child]:
                 table = self.tables.counts(child, parents, self.rows)[..., 0]
                 means = table @ np.arange(self.sizes[child]) / np.maximum(table.sum(axis=-1), 1)
-                self.shares[child] = _independent_share(
-                    *(x[:, child] - means[*x[:, parents].T.astype(int)] for x in (before, after))
-                )
+                lagged = [
+                    x[:, child] - means[*x[:, parents].T.astype(int)] for x in (before, after)
+                ]
+            else:
+                continue
+            self.shares[child] = _independent_share(*lagged)
+            self.early_shares[child] = _independent_share(*(x[: len(x) // 2] for x in lagged))
+            if not self.sizes[child]:
+                cost = parameter_cost(len(self.rows), self.shares[child])
+                gains = noise_gains(residuals, self._states, self.regressions.floor[child], cost)
+                self.noise_gains[child, list(gains)] = list(gains.values())
 
-    def _examine_gaussian(self, child: int, parents: Parents, pairs: Ints) -> None:
-        residuals = solve(self.regressions, child, parents, self.rows)[1]
-        self.shares[child] = _independent_share(residuals[pairs], residuals[pairs + 1])
-        if self.sizes.any():
-            cost = parameter_cost(len(self.rows), self.shares[child])
-            gains = noise_gains(self.regressions, residuals, child, self.rows, cost)
-            self.noise_gains[child] = gains
+    @cached_property
+    def _states(self) -> dict[int, Ints]:
+        """The current cases of each discrete node that varies in them."""
+        current = self.memory.values[self.rows.start :]
+        states = {
+            node: current[:, node].astype(int) for node in np.flatnonzero(self.sizes).tolist()
+        }
+        return {node: own for node, own in states.items() if own.min() < own.max()}
 
 
 def _independent_share(before: Floats, after: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""A Gaussian node's parameters: least squares, and a noise of its own for each state that needs one."""
+"""A Gaussian node's parameters: least squares, and its own noise for a state that needs it."""
 
 import numpy as np
 
@@ -13,13 +13,13 @@ MIN_STATE_CASES = 8  # to estimate a state's noise
 def solve(
     data: Regressions, child: int, parents: Parents, rows: range, start: Floats | None = None
 ) -> tuple[Floats, Floats]:
-    """Coefficients and residuals in the design's units. What the cases cannot tell stays at `start`."""
+    """Coefficients and residuals, in the design's units. What cases cannot tell stays `start`."""
     columns, (target,) = [0, *data.columns(*parents)], data.columns(child)
     gram = data.gram(rows)
     inner = gram[np.ix_(columns, columns)]
     ridge = PRECISION**2 * (inner.diagonal() + len(rows)) * (np.array(columns) > 0)
     pull = 0 if start is None else ridge * np.append(0, start)
-    solution = np.linalg.solve(inner + np.diag(ridge), gram[columns, target] + pull)
+    solution = np.linalg.solve(inner + np.diag(ridge), gram[columns, target] + pull).astype(float)
     span = slice(rows.start, rows.stop)
     return solution, data.design[target, span] - solution @ data.design[columns, span]
 
@@ -57,20 +57,28 @@ def fit_gaussian(
 
 
 def noise_gains(
-    data: Regressions, residuals: Floats, child: int, rows: range, cost: float
-) -> Floats:
-    """By discrete node: the nats gained by giving its states a noise of their own."""
-    span = slice(rows.start, rows.stop)
-    powers = np.stack([np.ones(len(rows)), residuals, residuals**2])
-    gains, totals = np.zeros(len(data.sizes)), powers.sum(axis=1, keepdims=True)
-    for node in np.flatnonzero(data.sizes > 1):
-        columns = data.columns(node)
-        later = powers @ data.design[columns[0] : columns[-1] + 1, span].T
-        cases, sums, squares = np.hstack([totals - later.sum(axis=1, keepdims=True), later])
-        scatter = squares - sums**2 / np.maximum(cases, 1)
-        gains[node] = np.maximum(
-            _noise_ratios(cases, scatter, data.floor[child])[1] - cost, 0
-        ).sum()
+    residuals: Floats, states: dict[int, Ints], floor: float, cost: float
+) -> dict[int, float]:
+    """By discrete node: the nats gained by giving its states a noise of their own.
+
+    The best node goes first, so that another gains nothing from merely going along with it.
+    """
+    gains: dict[int, float] = {}
+    while states:
+        found = {}
+        for node, own in states.items():
+            cases = np.bincount(own)
+            means = np.bincount(own, residuals) / np.maximum(cases, 1)
+            scatter = np.bincount(own, residuals**2) - cases * means**2
+            log_ratios, nats = _noise_ratios(cases, scatter, floor)
+            if gain := float(np.maximum(nats - cost, 0).sum()):
+                found[node] = gain, means, np.exp(np.where(nats > cost, log_ratios / 2, 0))
+        if not found:
+            break
+        best = max(found, key=lambda node: found[node][0])
+        gains[best], means, sigmas = found.pop(best)
+        residuals = (residuals - means[states[best]]) / sigmas[states[best]]
+        states = {node: states[node] for node in found}
     return gains
 
 
@@ -78,11 +86,12 @@ def _log_sigmas(
     squares: Floats, states: Ints, inherited: Floats, floor: float, cost: float
 ) -> Floats:
     cases = np.bincount(states, minlength=len(inherited))
-    log_ratios, gains = _noise_ratios(cases, np.bincount(states, squares, len(inherited)), floor)
+    scatter = np.bincount(states, squares, len(inherited)).astype(float)
+    log_ratios, gains = _noise_ratios(cases, scatter, floor)
     return np.where(cases, np.where(gains > cost, log_ratios / 2, 0), inherited - inherited[0])
 
 
-def _noise_ratios(cases: Floats | Ints, scatter: Floats, floor: float) -> tuple[Floats, Floats]:
+def _noise_ratios(cases: Ints, scatter: Floats, floor: float) -> tuple[Floats, Floats]:
     """Each state's log variance against the first well-known one's, and the nats in that."""
     known = cases >= MIN_STATE_CASES
     variances, base = np.maximum(scatter / np.maximum(cases, 1), floor), known.argmax()

@@ -40,6 +40,10 @@ class OnlineLearner:
     ['add']
     """
 
+    _waiting: list[Memory]  # cases that no round has seen yet
+    _evidence: Evidence | None  # the last round's, until the network has been fitted from it
+    _network: Network | None
+
     def __init__(
         self,
         network: Network,
@@ -131,9 +135,7 @@ class OnlineLearner:
         memory = Memory.of(np.zeros((0, size)), np.zeros(0, int), 0)
         prior = Prior(network, self.cases, np.full(size, self.cases))
         self._state = State(memory, prior, structure, structure, explored=self.cases)
-        self._waiting: list[Memory] = []
-        self._evidence: Evidence | None = None
-        self._network: Network | None = None
+        self._waiting, self._evidence, self._network = [], None, None
 
     def _learn(self, values: Floats, runs: Ints) -> list[Edit]:
         if not len(values):

@@ -18,7 +18,6 @@ Credits = dict[str, float]  # by `_key` of a move
 DISTANCE_CASES = 2048
 FULL_ROUND = 1000  # cases; a smaller round earns credit in proportion
 MARGIN = 4.0  # nats, times β, by which a move must win: a near tie is not worth an edit
-CREDIT_MARGIN = 4.0
 
 
 class Contest:
@@ -79,7 +78,7 @@ class Contest:
         gain, price = nats / cases, beta * apart
         if gain > price + beta * MARGIN / cases:
             verdict = f"a gain of {gain:.2g} nats a case outweighs β·d = {price:.2g}"
-        elif credit > price + beta * CREDIT_MARGIN / FULL_ROUND:
+        elif credit > price + beta * MARGIN / FULL_ROUND:
             verdict = f"a lead of {credit:.2g} nats on unseen cases outweighs β·d = {price:.2g}"
         else:
             return False

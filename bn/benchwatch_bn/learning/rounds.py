@@ -1,6 +1,7 @@
 """One round of learning: a pure step from one state to the next."""
 
 from dataclasses import dataclass, field, replace
+from math import ceil
 
 import numpy as np
 
@@ -18,7 +19,9 @@ from benchwatch_bn.learning.structure import Structure
 
 HALF_MATURE = 5000  # n₀, in independent cases
 EXPLORE_GROWTH = 0.4  # compound moves are tried each time the cases grow by this share
-MAX_SWEEPS = 6
+MAX_SWEEPS = 12
+SWEEP_BUDGET = 6000  # sweeps times edges
+FILL_PASSES = 20  # times the root of the share of readings missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ class Round:
         evidence = Evidence(state.memory, state.prior, state.challenger)
         if not state.memory.missing[evidence.rows.start :].any():
             return evidence
-        # The gaps in new cases hold noise as yet, so fit without them where there are enough others.
+        # The gaps in new cases hold noise as yet, so fit without them if there are enough others.
         stop = self._unseen.start if first and not self._mostly_new else None
         network = evidence.network(state.challenger, stop)
         memory = redrawn(state.memory, evidence.rows, network, self._random)
@@ -102,12 +105,13 @@ class Round:
         if self._received - state.explored < due:
             return scores
         self.state = replace(state, explored=self._received)
-        if not self._mostly_new:
-            return self._search(scores.evidence, 2, scores)
-        # Residuals and gaps depend on the structure, and that has only just been found.
-        for _ in range(3 if state.memory.missing.any() else 0):
-            self._search(self.evidence(first=False), sweeps=1)
-        return self._search(self.evidence(first=False), MAX_SWEEPS)
+        # Gaps and residuals depend on the structure, and it on them.
+        for _ in range(ceil(FILL_PASSES * min(state.memory.missing.mean(), 0.4) ** 0.5)):
+            scores = self._search(self.evidence(first=False), sweeps=1)
+        if self._mostly_new:
+            sweeps = SWEEP_BUDGET // (1 + sum(map(len, self.state.challenger)))
+            return self._search(self.evidence(first=False), min(max(sweeps, 2), MAX_SWEEPS))
+        return self._search(scores.evidence, 2, scores)
 
     def _search(self, evidence: Evidence, sweeps: int, scores: Scores | None = None) -> Scores:
         """Move the challenger on."""
@@ -118,7 +122,7 @@ class Round:
         search.climb()
         idle = 0
         for _ in range(sweeps):
-            gained = search.explore(self._random.permutation(len(start)).tolist(), self._random)
+            gained = search.explore(self._random)
             if (idle := 0 if gained else idle + 1) >= sweeps / 3:
                 break
         if not constraints.affordable(search.structure, start):

@@ -1,0 +1,120 @@
+"""From remembered cases and learned edges to calibrated parameters."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.diagnosis.belief import Calibration, calibrate, evidence_of
+from benchwatch_bn.diagnosis.bench import BenchSpec, Edge
+from benchwatch_bn.diagnosis.cells import Cells
+from benchwatch_bn.diagnosis.effects import expert_departure
+from benchwatch_bn.diagnosis.folds import FOLDS, GAP
+from benchwatch_bn.diagnosis.inputs import AVERAGE, LAYERS, READING
+from benchwatch_bn.diagnosis.layers import LayerFit
+from benchwatch_bn.diagnosis.layout import Layout
+from benchwatch_bn.diagnosis.memory import Memory
+from benchwatch_bn.diagnosis.novelty import JUDGED_LAYERS, fit_limits, misfits
+from benchwatch_bn.diagnosis.parameters import Parameters, prior_of
+from benchwatch_bn.diagnosis.training import Training
+
+# By layer, for its richest form, until held-out cases say otherwise.
+DEFAULT_WEIGHTS = np.array([0.4, 0.2, 0.0, 0.0])
+_NEGLIGIBLE_WEIGHT = 0.003
+
+
+class Fit:
+    """`parameters`, and the `beliefs` [case, condition] that they gave on held-out cases."""
+
+    def __init__(self, spec: BenchSpec, memory: Memory, edges: Sequence[Edge]) -> None:
+        self._spec, self._layout = spec, Layout(spec)
+        random = np.random.default_rng(spec.seed)
+        self.training = training = Training(self._layout, memory, random)
+        links, barred = self._layout.evidence.links(edges), self._barred()
+        fits = [LayerFit(layer, training, links, barred, random) for layer in range(len(LAYERS))]
+        self._fits = [fit for fit in fits if fit.usable]
+        self._experts = self._expert_departures()
+        forms = [form for fit in self._fits for form in fit.forms(self._experts)]
+        self._layers = np.array([form.layer for form in forms])
+        self._richest = np.diff(self._layers, append=-1) != 0
+        judged = self._richest & np.isin(self._layers, JUDGED_LAYERS)
+        self._states = sorted({*self._experts, *(s for each in training.conditions for s in each)})
+
+        evidence, measures = self._hold_out(np.flatnonzero(judged).tolist())
+        settled, settling, self.beliefs = self._calibrations(evidence)
+        used = judged | (np.maximum(settled.weights, settling.weights) > _NEGLIGIBLE_WEIGHT)
+        count, sensors = len(training.conditions), int(training.gauge.known.sum())
+        self.parameters = Parameters(
+            training.gauge,
+            self._states,
+            training.conditions,
+            training.trust,
+            [form for form, keep in zip(forms, used, strict=True) if keep],
+            np.flatnonzero(judged[used]).tolist(),
+            np.array([fit_limits(each, training.condition, count, sensors) for each in measures]),
+            replace(settled, weights=settled.weights[used]),
+            replace(settling, weights=settling.weights[used]),
+        )
+
+    def _barred(self) -> Flags:
+        """[condition, sensor]: no fault of the condition may have an edge to the sensor."""
+        names, forbidden = self._layout.evidence.names, set(self._spec.forbidden)
+        allowed = [[(f.name, name) not in forbidden for name in names] for f in self._spec.faults]
+        by_state = np.reshape(allowed, (-1, len(names)))[self._layout.fault_of]
+        states = self.training.states
+        return np.asarray((states @ by_state == 0) & states.any(axis=1, keepdims=True))
+
+    def _expert_departures(self) -> dict[int, Cells]:
+        columns, health = self._layout.evidence, self._fits[0].forms({})[-1].health
+        sd = np.sqrt(health.shares @ health.covariances.diagonal(0, 1, 2))
+        links, scale = columns.links(self._spec.edges), self.training.gauge.baseline.noise
+        effects = [f.effects.get(state, {}) for f in self._spec.faults for state in f.states]
+        departures = [expert_departure(e, columns, scale, sd, links + links.T) for e in effects]
+        return {state: each for state, each in enumerate(departures) if each is not None}
+
+    def _hold_out(self, judges: list[int]) -> tuple[Floats, Floats]:
+        """Each form's evidence [form, case, condition], and the true condition's misfits."""
+        training = self.training
+        seen = {each: (i, training.trust[i]) for i, each in enumerate(training.conditions)}
+        evidence = np.zeros((len(self._layers), len(training.folds), len(seen)))
+        measures = np.full((len(judges), len(training.folds), 2), np.nan)
+        for fold in range(FOLDS):
+            rows = np.flatnonzero(training.folds == fold)
+            forms = [form for fit in self._fits for form in fit.forms(self._experts, fold)]
+            for index, form in enumerate(forms):
+                values = training.layers[form.layer, rows]
+                scores = form.scorer(training.conditions, seen).score(values)
+                evidence[index, rows] = evidence_of(scores.log_likelihood)
+                if index in judges:
+                    own = misfits(scores, values)[np.arange(len(rows)), training.condition[rows]]
+                    measures[judges.index(index), rows] = own
+        return evidence, measures
+
+    def _calibrations(self, evidence: Floats) -> tuple[Calibration, Calibration, Floats]:
+        """With all layers, and with the readings alone; neither is told where a run starts."""
+        training, layers = self.training, self._layers
+        defaults = DEFAULT_WEIGHTS[layers] * self._richest
+        # Labelled faults cannot vouch for ignoring what the expert's other faults show in.
+        unseen = set(self._experts) - {state for each in training.conditions for state in each}
+        least = defaults * (0.5 if unseen else 0.0)
+        order = np.argsort(training.folds, kind="stable")[(training.folds == GAP).sum() :]
+        settled = ~np.isnan(training.layers[AVERAGE]).all(axis=1) & (AVERAGE in layers)
+        prior = prior_of(len(training.conditions), len(self._states))
+        beliefs, calibrations = np.tile(prior / prior.sum(), (len(settled), 1)), []
+        for forms, scored in ((layers == READING, np.ones_like(settled)), (layers >= 0, settled)):
+            fitted, after = calibrate(
+                evidence[forms].take(order, axis=1),
+                training.condition[order],
+                training.starts[order],
+                scored[order],
+                training.states,
+                prior,
+                defaults[forms],
+                least[forms],
+            )
+            beliefs[order[scored[order]]] = after[scored[order]]
+            weights = np.zeros(len(layers))
+            weights[forms] = fitted.weights
+            calibrations.append(replace(fitted, weights=weights))
+        return calibrations[1], calibrations[0], beliefs

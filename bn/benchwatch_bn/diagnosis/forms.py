@@ -1,0 +1,92 @@
+"""The learned network's edges, fitted to one layer of inputs in one of three ways.
+
+shared  a fault shifts the means
+own     a fault also changes the weights and the noise
+modes   health and each fault have hidden modes, each with its own parameters
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from benchwatch_bn.arrays import Floats, Ints
+from benchwatch_bn.diagnosis.cells import Cells, Scorer, mix
+from benchwatch_bn.diagnosis.layout import Hypothesis
+from benchwatch_bn.diagnosis.moments import Moments, relative_spectrum
+
+PRIOR_CASES = 1.0  # per sensor: how hard a group's covariance is drawn towards health's
+WANDER = 1.0
+
+
+@dataclass(frozen=True)
+class Form:
+    layer: int
+    seen: list[Cells | None]  # by condition; the first is health
+    departures: dict[int, Cells]  # by state
+
+    def scorer(
+        self, hypotheses: Sequence[Hypothesis], conditions: Mapping[Hypothesis, tuple[int, float]]
+    ) -> Scorer:
+        """`conditions` gives a labelled hypothesis's index, and how far its cases tell all."""
+        return Scorer([self._mixture(each, *conditions.get(each, (-1, 0))) for each in hypotheses])
+
+    @property
+    def health(self) -> Cells:
+        assert self.seen[0] is not None
+        return self.seen[0]
+
+    def _mixture(self, hypothesis: Hypothesis, condition: int, trust: float) -> Cells:
+        """What was seen, mixed with health plus the departures: other modes, sizes and pairs."""
+        departures = [self.departures[state] for state in hypothesis if state in self.departures]
+        composed = reduce(add, departures, self.health)
+        seen = self.seen[condition] if condition > 0 else None
+        return composed if seen is None else mix([seen, composed], [trust, 1 - trust])
+
+
+def fit_cells(
+    moments: Moments, conditions: int, shared: bool, links: Floats, noise: Floats
+) -> list[Cells | None]:
+    """Each condition's mixture; None for one without cases."""
+    condition, count, mean, scatter, wander = moments
+    pooled = np.ones(len(count), bool) if shared else condition == 0
+    covariance = scatter[pooled].sum(axis=0, keepdims=True) / count[pooled].sum()
+    cases = count[pooled].sum(keepdims=True)
+    if not shared:
+        prior = PRIOR_CASES * len(noise)
+        cases = count + prior
+        covariance = (scatter + prior * covariance) / cases[:, None, None]
+    covariance = through_network(covariance + np.diag(noise**2), links, cases)
+    covariance = np.broadcast_to(covariance, scatter.shape) + (0 if shared else WANDER * wander)
+    return [
+        Cells(count[own] / count[own].sum(), mean[own], covariance[own]) if own.any() else None
+        for own in condition == np.arange(conditions)[:, None]
+    ]
+
+
+def through_network(covariances: Floats, links: Floats, cases: Floats) -> Floats:
+    """The covariances that the network implies, once each sensor is regressed on its parents."""
+    size, degrees = len(links), links.sum(axis=1)
+    covariances = covariances * (1 + 1e-9 * np.eye(size))
+    parents: Ints = np.argsort(-links, axis=1, kind="stable")[:, : max(int(degrees.max()), 1)]
+    children = np.arange(size)[:, None]
+    real = links[children, parents]
+    among = covariances[:, parents[:, :, None], parents[:, None]] * real[:, :, None] * real[:, None]
+    padding = (1 - real)[:, None] * np.eye(parents.shape[1])
+    towards = covariances[:, children, parents] * real
+    weights = np.linalg.solve(among + padding, towards[..., None])[..., 0]
+    noise = covariances.diagonal(0, 1, 2) - (weights * towards).sum(axis=2)
+    noise *= (cases[:, None] + degrees) / np.maximum(cases[:, None] - degrees, 1)
+    structure = np.tile(np.eye(size), (len(covariances), 1, 1))
+    structure[:, children, parents] -= weights
+    spread = np.linalg.inv(structure)
+    return np.asarray((spread * noise[:, None]) @ spread.mT)
+
+
+def added_noise(faulty: Cells, healthy: Cells) -> Floats:
+    """The covariance that a fault adds to health's. Coinciding faults each add theirs."""
+    wider, base = (np.tensordot(c.shares, c.covariances, 1) for c in (faulty, healthy))
+    ratios, directions = relative_spectrum(wider, base)
+    return np.asarray((directions * (ratios - 1).clip(0)) @ directions.T)

@@ -1,0 +1,57 @@
+"""Diagnosis with an imported network: its exact posteriors, each step on its own."""
+
+import numpy as np
+
+from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.diagnosis.bench import BenchSpec
+from benchwatch_bn.diagnosis.layout import Layout
+from benchwatch_bn.diagnosis.novelty import CALM, persist
+from benchwatch_bn.diagnosis.structure import network_cases, states_in
+from benchwatch_bn.diagnosis.verdicts import Verdicts
+from benchwatch_bn.inference import Inference
+from benchwatch_bn.network import DiscreteNode, Network
+
+_DRAWS = 10_000  # readings less likely than every one of so many are unexplained
+
+
+class ImportedTracker:
+    def __init__(self, spec: BenchSpec, network: Network) -> None:
+        self._spec, self._network, self._layout = spec, network, Layout(spec)
+        targets, columns = list[str](), list[int]()
+        self._modelled = np.array([f.name in network for f in spec.faults])[self._layout.fault_of]
+        for fault in spec.faults:
+            if fault.name in network and isinstance(node := network[fault.name], DiscreteNode):
+                targets.append(fault.name)
+                columns += (len(columns) + states_in(node, fault)).tolist()
+        self._engine, self._columns = Inference(network, targets=targets), columns
+        hidden = ~np.isin(network.names, [sensor.name for sensor in spec.sensors])
+        drawn = np.where(hidden, np.nan, network.sample(_DRAWS, seed=spec.seed))
+        self._least_evidence = self._engine.evaluate(drawn).log_evidence.min() - 1e-9
+        self._log_odds = CALM
+
+    def track(self, readings: Floats, starts: Flags) -> Verdicts:
+        self._readings = readings
+        probabilities, log_evidence = self._evaluate(readings)
+        strange = (log_evidence < self._least_evidence).astype(float)
+        log_odds = persist(strange, np.array(starts, bool), self._log_odds)
+        self._log_odds = log_odds[-1] if len(log_odds) else self._log_odds
+        unknown, never = np.full(readings.shape, np.nan), np.zeros(len(readings), bool)
+        return Verdicts(probabilities, 1 / (1 + np.exp(-log_odds)), never, unknown, unknown)
+
+    def explain(self, row: int, fault: int | None) -> Floats:
+        hidden = np.eye(len(self._spec.sensors) + 1, len(self._spec.sensors), -1, bool)
+        probabilities, log_evidence = self._evaluate(np.where(hidden, np.nan, self._readings[row]))
+        if fault is None:
+            support = -log_evidence.clip(2 * self._least_evidence - 10)
+        else:
+            healthy = probabilities[:, self._layout.healthy[fault]].clip(1e-12, 1 - 1e-12)
+            support = np.log((1 - healthy) / healthy)
+        return np.asarray(support[0] - support[1:])
+
+    def _evaluate(self, readings: Floats) -> tuple[Floats, Floats]:
+        """Even odds for a fault that the network lacks, and for all on impossible readings."""
+        answer = self._engine.evaluate(network_cases(self._spec, self._network, readings, None))
+        probabilities = np.full((len(readings), len(self._modelled)), np.nan)
+        probabilities[:, self._modelled] = answer.posteriors[:, self._columns]
+        even = 1 / self._layout.sizes[self._layout.fault_of]
+        return np.where(np.isnan(probabilities), even, probabilities), answer.log_evidence

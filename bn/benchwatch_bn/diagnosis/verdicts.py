@@ -1,0 +1,33 @@
+"""What a tracker says of each step."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.diagnosis.layout import Layout
+
+_MOST_DOUBT = 0.6  # leaves a yes-or-no fault at 0.3 to 0.7: no alarm is raised, and none cleared
+_LEAST_DOUBT = 2e-4
+
+
+class Verdicts(NamedTuple):
+    probabilities: Floats  # [step, state]; all states of all faults, in the order of the spec
+    unexplained: Floats  # [step]
+    unfamiliar: Flags  # [step]
+    expected: Floats  # [step, sensor]; in health. NaN for operating points and discrete sensors
+    spread: Floats  # [step, sensor]; the standard deviation around `expected`
+
+
+class Tracker(Protocol):
+    def track(self, readings: Floats, starts: Flags) -> Verdicts:
+        """The next steps; the answers do not depend on how the stream is cut into blocks."""
+
+    def explain(self, row: int, fault: int | None) -> Floats:
+        """[sensor]: nats of evidence for a fault, or `unexplained`, at a row of the last block."""
+
+
+def doubted(probabilities: Floats, strangeness: Floats, layout: Layout) -> Floats:
+    """Where nothing known fits, neither a known fault nor health may look certain."""
+    doubt = _LEAST_DOUBT + _MOST_DOUBT * strangeness[:, None]
+    return np.asarray((1 - doubt) * probabilities + doubt / layout.sizes[layout.fault_of])

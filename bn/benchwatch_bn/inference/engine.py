@@ -65,9 +65,12 @@ class Inference:
         for name, value in evidence.items():
             try:
                 column, indices = codes[name]
-                cells[column] = indices[value]  # type: ignore[call-overload]
+                number = indices.get(value)
             except (KeyError, TypeError):
-                case[0, self._column(name)] = self._reading(name, value)
+                number = None
+            if number is None:
+                column, number = self._reading(name, value)
+            cells[column] = number  # type: ignore[call-overload]
         p = self._run(case).ravel().tolist()
         if p[-1] == -inf:
             raise self._impossible(case[0], "the evidence")
@@ -102,22 +105,19 @@ class Inference:
         assert answers is not None
         return answers
 
-    def _column(self, name: str) -> int:
+    def _reading(self, name: str, value: Any) -> tuple[int, float]:
+        """The column and value of a reading that is not a known state: a number, or missing."""
         column = self.network.index(name)
         if name not in self._columns:
             raise InputError(f"{name!r} cannot be evidence, as it is not listed in observed=")
-        return column
-
-    def _reading(self, name: str, value: object) -> float:
-        """A value that is not one of the node's states: a number, or missing."""
-        number = float(value) if isinstance(value, float | Real) else None
-        if value is None or (number is not None and isnan(number)):
-            return nan
+        is_number = isinstance(value, (float, Real))
+        if value is None or (is_number and value != value):
+            return column, nan
         if states := self._codes[name][1]:
             raise InputError(f"{name!r} has no state {value!r}; {suggestion(str(value), states)}")
-        if number is None or abs(number) > MAX_VALUE:
+        if not is_number or abs(value) > MAX_VALUE:
             raise InputError(f"{name!r} needs a number within ±{MAX_VALUE}, not {value!r}")
-        return number
+        return column, float(value)
 
     def _impossible(self, case: Floats, what: str) -> ImpossibleEvidenceError:
         """Name readings that conflict, found by dropping each one that the conflict survives."""

@@ -12,13 +12,16 @@ from benchwatch_bn.errors import InputError
 
 # The words to type, and the module and function that they run.
 COMMANDS = {
+    "demo": "demo.demo",
     "init": "init.init",
     "check": "traffic.check",
     "record": "traffic.record",
     "publish": "traffic.publish",
+    "simulate": "simulate.simulate",
     "run": "run.run",
     "train": "offline.train",
     "replay": "offline.replay",
+    "rank-sensors": "rank_sensors.rank_sensors",
     "label": "labels.label",
     "labels": "labels.labels",
     "close": "labels.close",

@@ -118,7 +118,8 @@ def _cut(store: Store, label: Label, spans: list[Span]) -> None:
     whole = resolve([label])
     if (rest := subtract(whole, spans)) != whole:
         store.labels.save(replace(label, retracted=True))
-        for number, span in enumerate(rest, 1):
+        with_cases = (s for s in rest if store.history.count(s.timeline, s.start, s.stop))
+        for number, span in enumerate(with_cases, 1):
             end = math.nextafter(span.stop, -math.inf)
             store.labels.save(replace(label, id=f"{label.id}-{number}", start=span.start, end=end))
 

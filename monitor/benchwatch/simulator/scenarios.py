@@ -4,7 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from benchwatch.simulator.engine import Engine, Recording
+import numpy as np
+
+from benchwatch.simulator.engine import RECOVERY_SECONDS, Engine, Recording
+from benchwatch_bn.errors import InputError, suggestion
 
 STOP = "stop"
 BLOCK_STEPS = 20_000
@@ -46,3 +49,27 @@ def _end(engine: Engine, episode: Episode) -> None:
         engine.start()
     else:
         engine.repair(episode.fault)
+
+
+def each_fault(faults: Sequence[str], seconds: float, seed: int) -> list[Episode]:
+    """A third of the time in health, then as many of the faults as fit, one by one."""
+    random = np.random.default_rng(seed)
+    count = min(len(faults), int(2 / 3 * seconds / (2 * RECOVERY_SECONDS)))
+    slot = 2 / 3 * seconds / max(count, 1)
+    return [
+        Episode(faults[chosen], seconds / 3 + place * slot, slot / 3, random.uniform(0.3, 1))
+        for place, chosen in enumerate(random.permutation(len(faults))[:count])
+    ]
+
+
+def check_episodes(episodes: Sequence[Episode], faults: Sequence[str], seconds: float) -> None:
+    known = (*faults, STOP)
+    for name, start, duration, severity, _ in episodes:
+        if name not in known:
+            raise InputError(f"no fault is called {name!r}; {suggestion(name, known)}")
+        if not (0 < severity <= 1 and duration >= 1 and start < seconds):
+            needs = "a severity above 0 and at most 1, a second or more, and a start before the end"
+            raise InputError(f"the episode of {name} needs {needs}")
+    for earlier, later in pairwise(sorted(episodes)):
+        if earlier.fault == later.fault and later.start < earlier.start + earlier.duration:
+            raise InputError(f"two episodes of {later.fault} overlap")

@@ -69,14 +69,15 @@ function Alarm({ alarm, feed, send, propose }) {
   </article>`;
 }
 
-// From the raise to now, or to the clear. A fault's range leaves out the tail in which the alarm
+// From the onset to now, or to the clear. A fault's range leaves out the tail in which the alarm
 // only waited out its off-delay, since those steps are healthy.
-function extent({ series, spans, layout }, { id, raised, active, time }, faulty) {
+function extent({ series, spans, layout }, { id, onset, raised, active, time }, faulty) {
+  const start = onset ?? raised;
   const times = series.time;
   const end = active ? times.at(-1) : (spans.findLast((span) => span.alarm === id)?.end ?? time);
   const own = layout.lanes.filter((lane) => lane.fault === id).map((lane) => series[`p:${id}:${lane.state ?? ""}`]);
-  const likely = (t, at) => t >= raised && t <= end && own.reduce((sum, values) => sum + values[at], 0) >= 0.5;
-  return { start: raised, end: (faulty && times.findLast(likely)) || end };
+  const likely = (t, at) => t >= start && t <= end && own.reduce((sum, values) => sum + values[at], 0) >= 0.5;
+  return { start, end: (faulty && times.findLast(likely)) || end };
 }
 
 function Evidence({ evidence }) {

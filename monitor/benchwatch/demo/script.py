@@ -1,0 +1,61 @@
+"""What happens to the engine in the demo. The daemon is told nothing but readings and labels."""
+
+import math
+import time
+
+import msgspec
+
+from benchwatch.daemon import Daemon
+from benchwatch.demo.gateway import Gateway
+from benchwatch.demo.narrator import Narrator
+from benchwatch.simulator import Engine
+
+COMMISSIONING = 3600  # seconds of engine time, as are the next two
+PATIENCE = 300
+LINGER = 30
+HURRIED, WATCHABLE = 600, 10  # times real time
+FAULTS = {"filter_blocked": "fuel", "breather_blocked": "oil"}
+
+
+class Script:
+    def __init__(self, engine: Engine, gateway: Gateway, daemon: Daemon, narrator: Narrator):
+        self._engine, self._gateway, self._daemon = engine, gateway, daemon
+        self._say = narrator.say
+
+    async def play(self, with_faults: bool) -> None:
+        await self._commission()
+        if with_faults:
+            episodes = [await self._break_and_repair(*each) for each in FAULTS.items()]
+            self._say("Labelling both episodes, as an operator would. The network learns them.")
+            for episode in episodes:
+                await self._daemon.submit("label", msgspec.json.encode(episode))
+        self._say(f"Your turn: inject faults at {self._daemon.url} (Ctrl-C stops the demo).")
+        await self._gateway.run(math.inf, WATCHABLE)
+
+    async def _commission(self) -> None:
+        gateway, pipeline = self._gateway, self._daemon.pipeline
+        await gateway.connect(head_start=COMMISSIONING)
+        self._say(f"Commissioning: a healthy hour of changing speed and load, at {HURRIED}×.")
+        await gateway.run(COMMISSIONING, HURRIED)
+        self._say(f"Learning (a first run also compiles). The engine runs on at {WATCHABLE}×.")
+        await gateway.run(math.inf, WATCHABLE, lambda: pipeline.status.state == "monitoring")
+        await gateway.run(LINGER / 2, WATCHABLE)
+
+    async def _break_and_repair(self, fault: str, system: str) -> dict[str, object]:
+        """Returns the label command that says what happened."""
+        gateway, start = self._gateway, self._gateway.time
+
+        def is_alarming() -> bool:
+            return self._daemon.pipeline.alarms[fault].active
+
+        self._say(f"Injecting a fault in the {system} system: {fault}")
+        self._engine.inject(fault)
+        await gateway.run(PATIENCE, WATCHABLE, until=is_alarming)
+        await gateway.run(LINGER, WATCHABLE)
+        self._say(f"Repairing {fault}")
+        self._engine.repair(fault)
+        end = gateway.time - 1
+        await gateway.run(PATIENCE, WATCHABLE, until=lambda: not is_alarming())
+        await gateway.run(LINGER / 2, WATCHABLE)
+        stamp = {"id": f"demo-{fault}", "time": time.time(), "by": "demo"}
+        return {**stamp, "faults": {fault: "present"}, "start": start, "end": end}

@@ -11,14 +11,21 @@ if TYPE_CHECKING:
     from benchwatch_bn.opinions.methods.rvm import RvmClassifier
     from benchwatch_bn.opinions.methods.swarm import Budget
     from benchwatch_bn.opinions.methods.tan import TanClassifier
+    from benchwatch_bn.opinions.panel.panel import Panel
+    from benchwatch_bn.opinions.panel.tracker import PanelTracker, Pooled
+    from benchwatch_bn.opinions.panel.training import fit_panel
 
 __all__ = [
     "Budget",
     "DbnElmClassifier",
     "FuzzyBayesClassifier",
     "LogisticClassifier",
+    "Panel",
+    "PanelTracker",
+    "Pooled",
     "RvmClassifier",
     "TanClassifier",
+    "fit_panel",
 ]
 
 # Lazy, so that the daemon can load a panel without importing scikit-learn.
@@ -29,7 +36,11 @@ __getattr__ = lazy_exports(
         "DbnElmClassifier": ".methods.dbn",
         "FuzzyBayesClassifier": ".methods.fuzzy",
         "LogisticClassifier": ".methods.logistic",
+        "Panel": ".panel.panel",
+        "PanelTracker": ".panel.tracker",
+        "Pooled": ".panel.tracker",
         "RvmClassifier": ".methods.rvm",
         "TanClassifier": ".methods.tan",
+        "fit_panel": ".panel.training",
     },
 )

@@ -6,14 +6,15 @@ its axes, which are checked on loading.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from benchwatch_bn.arrays import Floats, Ints
+from benchwatch_bn.opinions.archive import restore
 
 LEAST_PROBABILITY = 1e-6
 
@@ -69,16 +70,16 @@ class Predictor:
     origin: Annotated[Floats, "feature"]
     unit: Annotated[Floats, "feature"]
 
+    def scaled(self, rows: Floats) -> Floats:
+        return (rows[:, self.features] - self.origin) / self.unit
+
     def scores(self, rows: Floats) -> Floats:
         """[row, class]; worked in slices, which bounds the memory."""
-        x = (rows[:, self.features] - self.origin) / self.unit
+        x = self.scaled(rows)
         return np.concatenate([self._scores(x[i : i + 256]) for i in range(0, len(x) or 1, 256)])
 
     def _scores(self, x: Floats) -> Floats:
         raise NotImplementedError
-
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @staticmethod
     def restore(
@@ -86,15 +87,7 @@ class Predictor:
     ) -> "Predictor":
         """Rebuild a predictor of `shape` (columns, classes), or raise what is wrong with it."""
         cls = {cls.__name__: cls for cls in Predictor.__subclasses__()}[kind]
-        sizes = {"class": shape[1]}
-        for field in fields(cls):
-            array, axes = arrays[field.name], get_args(field.type)[1].split()
-            expected = [sizes.setdefault(*pair) for pair in zip(axes, array.shape, strict=False)]
-            if array.ndim != len(axes) or list(array.shape) != expected:
-                raise ValueError(f"{field.name} has the wrong shape")
-            if not np.isfinite(array).all():
-                raise ValueError(f"{field.name} is not finite")
-        predictor = cls(**{field.name: arrays[field.name] for field in fields(cls)})
+        predictor = restore(cls, arrays, {"class": shape[1]})
         if (predictor.unit <= 0).any() or (predictor.features < 0).any():
             raise ValueError("a unit or a feature is out of range")
         predictor.scores(np.zeros((1, shape[0])))
@@ -118,11 +111,15 @@ class FuzzyRules(Predictor):
     slopes: Annotated[Floats, "feature interval class"]
     intercepts: Annotated[Floats, "feature interval class"]
 
+    def fire(self, x: Floats) -> tuple[Ints, Floats]:
+        """The interval of each [row, feature], and its rule's vote for each class."""
+        x, count = x.clip(0, 1), self.slopes.shape[1]
+        intervals = np.minimum(x * count, count - 1).astype(np.int64)
+        rule = np.arange(x.shape[1]), intervals
+        return intervals, (self.slopes[rule] * x[..., None] + self.intercepts[rule]).clip(0, 1)
+
     def _scores(self, x: Floats) -> Floats:
-        x, count = np.clip(x, 0, 1), self.slopes.shape[1]
-        rule = np.arange(x.shape[1]), np.minimum(x * count, count - 1).astype(np.int64)
-        votes = np.clip(self.slopes[rule] * x[..., None] + self.intercepts[rule], 0, 1)
-        return floored_log(self.weights @ votes)
+        return floored_log(self.weights @ self.fire(x)[1])
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,7 @@ from benchwatch_bn.opinions import (
     TanClassifier,
 )
 from benchwatch_bn.opinions.methods.swarm import FishSchool, integer_swarm
-from benchwatch_bn.opinions.methods.validation import stratified_folds, log_loss, stratified_sample
+from benchwatch_bn.opinions.methods.validation import log_loss, stratified_folds, stratified_sample
 
 X, Y = load_iris(return_X_y=True)
 QUICK = [

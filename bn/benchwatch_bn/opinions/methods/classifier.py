@@ -1,5 +1,6 @@
 """What the five methods share: checks, subsampling, calibration and storage."""
 
+from dataclasses import asdict
 from functools import partial
 from typing import Any, Self
 
@@ -88,7 +89,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "predictor": type(self.predictor_).__name__,
             "fitted": [self.n_features_in_, self.temperature_, self.calibrated_, self.searched_],
         }
-        return write_archive(header, self.predictor_.arrays())
+        return write_archive(header, asdict(self.predictor_))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

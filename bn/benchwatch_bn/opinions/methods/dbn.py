@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.opinions.methods.classifier import Classifier, range_scale
 from benchwatch_bn.opinions.methods.swarm import Budget, Expired, integer_swarm
-from benchwatch_bn.opinions.methods.validation import stratified_folds, out_of_fold
+from benchwatch_bn.opinions.methods.validation import out_of_fold, stratified_folds
 from benchwatch_bn.opinions.predictors import DeepLayers, Predictor, activate, sigmoid
 
 RATE, BATCH, DECAY, RIDGE = 0.1, 32, 1e-4, 1e-3

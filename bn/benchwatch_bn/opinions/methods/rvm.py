@@ -10,7 +10,7 @@ from benchwatch_bn.arrays import Floats, Ints, kernel
 from benchwatch_bn.opinions import predictors
 from benchwatch_bn.opinions.methods.classifier import FOLDS, Classifier, standard_scale
 from benchwatch_bn.opinions.methods.swarm import Budget, Expired, FishSchool
-from benchwatch_bn.opinions.methods.validation import stratified_folds, log_loss, out_of_fold
+from benchwatch_bn.opinions.methods.validation import log_loss, out_of_fold, stratified_folds
 from benchwatch_bn.opinions.predictors import PROBIT_LOW, PROBIT_STEP, Predictor, RelevanceVectors
 
 TOLERANCE = 1e-3

@@ -112,6 +112,8 @@ class FishSchool:
         for place in school:
             self._taste(place)
         for turn in range(self.ITERATIONS * self.FISH):
+            if self._expired():
+                break
             i = turn % self.FISH
             school[i] = self._swim(school[i], school[:i] + school[i + 1 :])
             self._taste(school[i])

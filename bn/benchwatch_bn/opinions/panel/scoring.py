@@ -1,0 +1,69 @@
+"""What is fitted on held-out steps (filters and weights), and the figures that compare them."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from benchwatch_bn.arrays import Flags, Floats, Ints
+from benchwatch_bn.opinions.methods.validation import TEMPERATURES, fit_temperature, log_loss
+from benchwatch_bn.opinions.panel.opinion import Filter, average
+from benchwatch_bn.opinions.predictors import LEAST_PROBABILITY
+
+_TOLL = 0.01  # nats a step that all the weight must gain, so that chance buys none
+_LEAST_WEIGHT = 0.01
+_BINS = 10
+
+
+def fit_filter(scores: Floats, y: Ints) -> Filter:
+    """The filter with the least log-loss.
+
+    The runs are joined end to end: if every run held one state, a filter that never changes its
+    mind would otherwise look best.
+    """
+    starts, classes = np.zeros(len(y), bool), scores.shape[1]
+
+    def unpack(point: Floats) -> Filter:
+        return Filter(float(np.exp(point[0])), float(np.exp(point[1])), float(point[2]))
+
+    def loss(point: Floats) -> float:
+        return log_loss(unpack(point).run(scores, starts, np.full(classes, 1 / classes)), y)
+
+    start = [np.log(min(1.5 * fit_temperature(scores, y), TEMPERATURES[1])), np.log(0.01), 0.4]
+    bounds = [np.log([TEMPERATURES[0], 10 * TEMPERATURES[1]]), np.log([1e-3, 1]), (0, 1)]
+    return unpack(minimize(loss, start, method="L-BFGS-B", bounds=bounds, tol=1e-4).x)
+
+
+def fit_weights(network: Floats, opinions: Floats, truth: Ints) -> Floats:
+    """The opinions' weights with the least log-loss. `truth` is [step, fault], a state's column."""
+    steps = np.arange(len(truth))[:, None]
+    network, opinions = network[steps, truth], opinions[:, steps, truth]
+    shifts = np.nan_to_num(opinions - network).reshape(len(opinions), -1)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        pooled = average(network, opinions, weights).ravel() + LEAST_PROBABILITY
+        value = _TOLL * weights.sum() - np.log(pooled).sum() / len(truth)
+        return value, _TOLL - shifts @ (1 / pooled) / len(truth)
+
+    count = len(opinions)
+    within_one = {"type": "ineq", "fun": lambda weights: 1 - weights.sum()}
+    start, bounds = np.full(count, 0.5 / count), [(0, 1)] * count
+    weights = minimize(loss, start, jac=True, bounds=bounds, constraints=within_one, tol=1e-9).x
+    return np.where(weights < _LEAST_WEIGHT, 0, weights / max(weights.sum(), 1))
+
+
+def figures(probabilities: Floats, truth: Ints, firsts: Ints) -> tuple[float, float, float, float]:
+    """Accuracy, log-loss, calibration error and share answered. `firsts`: each fault's column."""
+    answered = ~np.isnan(probabilities[:, 0])
+    if not answered.any():
+        return np.nan, np.nan, np.nan, 0.0
+    given = np.take_along_axis(probabilities[answered], truth[answered], axis=1)
+    confidence = np.maximum.reduceat(probabilities[answered], firsts, axis=1)
+    likeliest = [part.argmax(axis=1) for part in np.split(probabilities[answered], firsts[1:], 1)]
+    right = np.transpose(likeliest) + firsts == truth[answered]
+    loss = -np.log(np.maximum(given, 1e-15)).sum(axis=1).mean()
+    return right.all(axis=1).mean(), loss, calibration_error(confidence, right), answered.mean()
+
+
+def calibration_error(confidence: Floats, right: Flags) -> float:
+    """The mean gap between confidence and accuracy, over ten bins of confidence."""
+    bins = np.minimum(confidence * _BINS, _BINS - 1).astype(np.int64).ravel()
+    return float(np.abs(np.bincount(bins, (confidence - right).ravel())).sum() / len(bins))

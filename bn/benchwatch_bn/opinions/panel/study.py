@@ -1,0 +1,99 @@
+"""The labelled history laid out for trials: each view's columns, chosen anew in every fold."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from benchwatch_bn.arrays import Flags, Floats, Ints
+from benchwatch_bn.diagnosis.bench import BenchSpec
+from benchwatch_bn.diagnosis.gauge import Gauge
+from benchwatch_bn.diagnosis.layout import Layout
+from benchwatch_bn.diagnosis.learner import HeldOut
+from benchwatch_bn.opinions.conditions import common_conditions, usable_sensors
+from benchwatch_bn.opinions.methods.validation import Trainer, stratified_sample
+from benchwatch_bn.opinions.panel.features import Features, fit_features
+from benchwatch_bn.opinions.panel.opinion import Filter, Opinion
+from benchwatch_bn.opinions.panel.tracker import departures
+from benchwatch_bn.opinions.panel.views import VIEWS, most_telling, view_columns
+from benchwatch_bn.opinions.predictors import LEAST_PROBABILITY
+
+LEAST_CASES, MOST_COLUMNS = 20, 64
+WHOLE = -2  # as a fold: nothing is held out
+_SELECTION_ROWS = 8000
+
+
+class Table(NamedTuple):
+    columns: Ints  # the most telling first
+    x: Floats  # [step, column]
+
+
+class Study:
+    """`y` is each step's condition, or −1 where it has none that the panel learns."""
+
+    def __init__(
+        self, spec: BenchSpec, gauge: Gauge, held: HeldOut, tick: Callable[[float], None]
+    ) -> None:
+        layout, self.folds, self.seed = Layout(spec), held.folds, spec.seed
+        self.conditions, self.y = common_conditions(spec, held.faults, LEAST_CASES)
+        values, points = layout.evidence.encode(held.readings), layout.points.encode(held.readings)
+        values, healthy = departures(gauge, values, points, held.history), ~held.faults.any(axis=1)
+        sensors = usable_sensors(values, self.y)
+        self.held_folds = np.unique(self.folds[(self.folds >= 0) & (self.y >= 0)]).tolist()
+        self.tables: dict[tuple[int, str], Table] = {}
+        for done, fold in enumerate([*self.held_folds, WHOLE], 1):
+            kept = healthy & self._training(fold)
+            rows = kept if kept.sum() >= LEAST_CASES else healthy
+            self.features, layers = fit_features(
+                values, points, held.starts, sensors, rows, spec.seed
+            )
+            for view in VIEWS:
+                self.tables[fold, view] = self._table(self.features, layers, view, fold)
+            tick(done / (len(self.held_folds) + 1))
+
+    def rows(self, fold: int, view: str, count: int) -> tuple[Floats, Flags]:
+        """The view's first `count` columns, and the steps to train on."""
+        x = self.tables[fold, view].x[:, :count]
+        return x, self._training(fold) & np.isfinite(x).all(axis=1)
+
+    def covers(self, view: str) -> bool:
+        """Whether the view has enough of every condition; short runs fill no window."""
+        x, rows = self.rows(WHOLE, view, MOST_COLUMNS)
+        seen = np.bincount(self.y[rows], minlength=len(self.conditions))
+        return x.shape[1] > 0 and bool((2 * seen >= np.bincount(self.y[self.y >= 0])).all())
+
+    def opinion(self, train: Trainer, fold: int, view: str, count: int) -> tuple[Opinion, Floats]:
+        """An opinion trained without `fold`, and its columns at every step."""
+        x, rows = self.rows(fold, view, count)
+        predictor = train(x[rows], np.unique(self.y[rows], return_inverse=True)[1])
+        x, columns = x[:, predictor.features], self.tables[fold, view].columns[predictor.features]
+        bounds = np.array([x[rows].min(axis=0), x[rows].max(axis=0)])
+        predictor = replace(predictor, features=np.arange(len(columns)))
+        return Opinion(columns, bounds, predictor, Filter()), x
+
+    def held_out(self, train: Trainer, view: str, count: int) -> Floats:
+        """[step, condition]: scores from opinions that never saw the step's fold, or NaN."""
+        scores = np.full((len(self.y), len(self.conditions)), np.nan)
+        for fold in self.held_folds:
+            x, rows = self.rows(fold, view, count)
+            present, out = np.unique(self.y[rows]), self.folds == fold
+            if len(present) > 1 and x.shape[1]:
+                opinion, x = self.opinion(train, fold, view, count)
+                known = opinion.scores(x[out])
+                scores[out] = known.max(axis=1, keepdims=True) + np.log(LEAST_PROBABILITY)
+                scores[np.ix_(out, present)] = known
+        return scores
+
+    def _training(self, fold: int) -> Flags:
+        return (self.y >= 0) & ((fold == WHOLE) | (self.folds >= 0) & (self.folds != fold))
+
+    def _table(self, features: Features, layers: Floats, view: str, fold: int) -> Table:
+        columns, rows = view_columns(features, view), np.flatnonzero(self._training(fold))
+        rows = rows[stratified_sample(self.y[rows], _SELECTION_ROWS, self.seed, least=200)]
+        x = features.take(layers[rows], columns)
+        mostly = np.isfinite(x).mean(axis=0) >= 0.5 if len(x) else np.zeros(len(columns), bool)
+        x, columns = x[:, mostly], columns[mostly]
+        whole = np.isfinite(x).all(axis=1)
+        chosen = most_telling(x[whole], self.y[rows[whole]], MOST_COLUMNS) if whole.any() else []
+        return Table(columns[chosen], features.take(layers, columns[chosen]))

@@ -1,0 +1,75 @@
+"""A panel following a stream, beside the network's tracker."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.diagnosis.baseline import History
+from benchwatch_bn.diagnosis.bench import BenchSpec
+from benchwatch_bn.diagnosis.gauge import Gauge
+from benchwatch_bn.diagnosis.layout import Layout
+from benchwatch_bn.opinions.conditions import membership
+from benchwatch_bn.opinions.panel.opinion import amend, average
+
+if TYPE_CHECKING:
+    from benchwatch_bn.diagnosis import Verdicts
+    from benchwatch_bn.opinions.panel.panel import Panel
+
+_MOST_UNEXPLAINED = 0.5
+
+
+class Pooled(NamedTuple):
+    probabilities: Floats  # [step, state]
+    opinions: dict[str, Floats]  # the same, with NaN where one abstains
+
+
+class PanelTracker:
+    """Gives the same answers however the stream is cut into blocks."""
+
+    def __init__(self, panel: Panel, spec: BenchSpec, previous: PanelTracker | None) -> None:
+        self._panel, self._layout = panel, Layout(panel.spec)
+        self._order = np.array([spec.sensors.index(one) for one in panel.spec.sensors])
+        self._membership = membership(spec, panel.conditions)
+        self._weights = np.array([panel.weights[name] for name in panel.names])
+        columns = [opinion.columns for opinion in panel.opinions.values()]
+        self._columns, self._ends = np.concatenate(columns), np.cumsum([0, *map(len, columns)])
+        self._history, self._inputs = History(len(self._layout.points)), panel.features.inputs()
+        self._beliefs = np.full((len(columns), len(panel.conditions)), 1 / len(panel.conditions))
+        if previous is not None and previous._panel.to_bytes() == panel.to_bytes():
+            self._history, self._inputs = previous._history, previous._inputs
+            self._beliefs = previous._beliefs
+
+    def pool(self, readings: Floats, starts: Flags, verdicts: Verdicts) -> Pooled:
+        beliefs = self.beliefs(readings, starts)
+        # A classifier cannot say "none of these", so it has no voice when the network does.
+        beliefs[:, verdicts.unfamiliar | (verdicts.unexplained >= _MOST_UNEXPLAINED)] = np.nan
+        opinions = amend(verdicts.probabilities, beliefs, self._membership)
+        pooled = average(verdicts.probabilities, opinions, self._weights)
+        return Pooled(pooled, dict(zip(self._panel.names, opinions, strict=True)))
+
+    def beliefs(self, readings: Floats, starts: Flags) -> Floats:
+        """[opinion, step, condition], without regard to the network."""
+        x = self._table(readings[:, self._order], starts)
+        beliefs = np.empty((len(self._beliefs), len(x), self._beliefs.shape[1]))
+        for i, opinion in enumerate(self._panel.opinions.values()):
+            scores = opinion.scores(x[:, self._ends[i] : self._ends[i + 1]])
+            beliefs[i] = opinion.filter.run(scores, starts, self._beliefs[i])
+        return beliefs
+
+    def _table(self, readings: Floats, starts: Flags) -> Floats:
+        panel, points = self._panel, self._layout.points.encode(readings)
+        history = self._history.follow(points, starts)
+        values = departures(panel.gauge, self._layout.evidence.encode(readings), points, history)
+        layers = panel.features.layers(self._inputs, values, points, starts)
+        return panel.features.take(layers, self._columns)
+
+
+def departures(gauge: Gauge, values: Floats, points: Floats, history: Floats) -> Floats:
+    """The network's departures from health; NaN if an operating point is missing."""
+    missing = (np.isnan(points) & (gauge.baseline.high > gauge.baseline.low)).any(axis=1)
+    return np.where(
+        missing[:, None], np.nan, gauge.departures(values, gauge.baseline.expect(history))
+    )

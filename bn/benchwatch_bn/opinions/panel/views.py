@@ -1,0 +1,45 @@
+"""Which columns an opinion reads: a view of the features, cut down to its most telling ones."""
+
+import numpy as np
+
+from benchwatch_bn.arrays import Floats, Ints
+from benchwatch_bn.diagnosis.inputs import AVERAGE, READING, SPREAD
+from benchwatch_bn.opinions.panel.features import (
+    DEPARTURE,
+    IN_MODE,
+    PLAIN,
+    SIZE,
+    Features,
+    column_numbers,
+)
+
+VIEWS = ("readings", "trends", "residuals", "sizes")
+
+
+def view_columns(features: Features, view: str) -> Ints:
+    numbers, count = column_numbers(features), len(features.sensors)
+    sensors, paired = numbers[..., :count], numbers[..., : 2 * count]
+    points = numbers[PLAIN, READING, 2 * count :]
+    parts = {
+        "readings": [sensors[PLAIN, READING]],
+        "trends": [sensors[PLAIN, AVERAGE], sensors[IN_MODE]],
+        "residuals": [paired[PLAIN]],
+        "sizes": [paired[DEPARTURE], paired[SIZE, :SPREAD]],
+    }
+    return np.concatenate([*parts[view], points], axis=None)
+
+
+def most_telling(x: Floats, y: Ints, count: int) -> Ints:
+    """Up to `count` columns, by forward least squares on the classes' indicators."""
+    x = (x - x.mean(axis=0)) / (x.std(axis=0) * np.sqrt(len(x)) + 1e-12)
+    targets = np.eye(y.max() + 1)[y]
+    # Between counting rows and counting classes, so that a rare fault gets its columns too.
+    links, left = x.T @ (targets / np.sqrt(targets.std(axis=0) + 1e-12)), (x**2).sum(axis=0)
+    chosen, basis = [], np.empty((0, x.shape[1]))
+    while len(chosen) < count and (left > 1e-4).any():
+        best = int(np.where(left > 1e-4, (links**2).sum(axis=1) / (left + 1e-3), -1).argmax())
+        along = (x[:, best] @ x - basis[:, best] @ basis) / np.sqrt(left[best])
+        links = links - np.outer(along, links[best]) / np.sqrt(left[best])
+        left, basis = left - along**2, np.vstack([basis, along])
+        chosen.append(best)
+    return np.array(chosen, np.int64)

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 import numpy as np
 
 from benchwatch_bn.arrays import Floats
-from benchwatch_bn.learning.moves import Edit, is_acyclic, moves_towards, steps
+from benchwatch_bn.learning.moves import Edit, Step, is_acyclic, moves_towards, steps
 from benchwatch_bn.learning.scores import Scores
 from benchwatch_bn.learning.settings import Constraints
 from benchwatch_bn.learning.structure import Families, Structure, replaced
@@ -17,7 +17,9 @@ Credits = dict[str, float]  # by `_key` of a move
 
 DISTANCE_CASES = 2048
 FULL_ROUND = 1000  # cases; a smaller round earns credit in proportion
-MARGIN = 4.0  # nats, times β, by which a move must win: a near tie is not worth an edit
+# Nats, times β, by which a move must win: a near tie is not worth an edit. An edge that once
+# earned its place is more often faint than false, so deleting takes more.
+MARGINS = {"add": 2.0, "reverse": 2.0, "delete": 6.0}
 
 
 class Contest:
@@ -76,17 +78,19 @@ class Contest:
             self._fit(self._own(move)), self._fit(move), self._columns(step), self._random
         )
         gain, price = nats / cases, beta * apart
-        if gain > price + beta * MARGIN / cases:
+        made = list(steps(self.structure, move))
+        margin = beta * max(MARGINS[rule] for rule, _, _ in made)
+        if gain > price + margin / cases:
             verdict = f"a gain of {gain:.2g} nats a case outweighs β·d = {price:.2g}"
-        elif credit > price + beta * MARGIN / FULL_ROUND:
+        elif credit > price + margin / FULL_ROUND:
             verdict = f"a lead of {credit:.2g} nats on unseen cases outweighs β·d = {price:.2g}"
         else:
             return False
-        self._record(move, gain, apart, verdict)
+        self._record(made, gain, apart, verdict)
+        self.structure = replaced(self.structure, move)
         return True
 
-    def _record(self, move: Families, gain: float, apart: float, verdict: str) -> None:
-        made = list(steps(self.structure, move))
+    def _record(self, made: list[Step], gain: float, apart: float, verdict: str) -> None:
         if len(made) > 1:
             verdict = f"as one of {len(made)} edits made together, {verdict}"
         for rule, parent, child in made:
@@ -97,7 +101,6 @@ class Contest:
                 "reverse": f"the cases fit better with {b} depending on {a}",
             }[rule]
             self.edits.append(Edit(rule, a, b, gain, apart, self._beta, f"{finding}: {verdict}"))
-        self.structure = replaced(self.structure, move)
 
     def _nats(self, move: Families) -> float:
         return self._scores.total(move) - self._scores.total(self._own(move))

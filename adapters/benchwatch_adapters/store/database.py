@@ -113,7 +113,9 @@ class Database:
             )
             self._connections.append(connection)
             connection.execute("PRAGMA synchronous = FULL")  # an answered command outlives power
-            connection.execute(f"PRAGMA journal_size_limit = {4 << 20}")
+            # The write-ahead log counts against the store's limit, and would grow to 16 MB.
+            connection.execute("PRAGMA wal_autocheckpoint = 32")
+            connection.execute(f"PRAGMA journal_size_limit = {1 << 19}")
             self._local.connection = connection
         return self._local.connection  # type: ignore[no-any-return]
 

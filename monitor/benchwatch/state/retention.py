@@ -11,7 +11,8 @@ MODEL_SHARE = 0.25  # of `max_mb`, for old model versions
 JOURNAL_SHARE = 0.1
 ENTRY_BYTES = 1000  # a journal entry with its evidence, generously
 RECENT_CASES = 5000
-FILL = 0.8  # leaves room for the write-ahead log, and for what arrives until the next pruning
+FILL = 0.8  # leaves room for what arrives until the next pruning
+LOG_BYTES = 600_000  # the write-ahead log
 
 
 def prune(store: Store, limits: HistorySettings) -> None:
@@ -35,5 +36,5 @@ def prune(store: Store, limits: HistorySettings) -> None:
         recent = history.before(history.live, math.inf, RECENT_CASES, {}).times[:1].tolist()
         for span in subtract(unlabelled, [Span(history.live, time, math.inf) for time in recent]):
             has_more = True
-            while has_more and store.database.used_bytes() > FILL * most:
+            while has_more and store.database.used_bytes() > FILL * most - LOG_BYTES:
                 has_more = history.delete_oldest(span.timeline, span.start, span.stop)

@@ -16,14 +16,16 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.mosquitto import Mosquitto, Subscriber
 
 BENCHWATCH = str(Path(sys.executable).with_name("benchwatch"))
-PATIENCE = 120  # seconds; a first start compiles, and test workers share the cores
+PATIENCE = float(
+    os.environ.get("DAEMON_PATIENCE", 120)
+)  # seconds; a first start compiles, and test workers share the cores
 
 
 def eventually(look, timeout=PATIENCE):
     """The first true value that `look` returns."""
     deadline = time.monotonic() + timeout
     while not (found := look()):
-        assert time.monotonic() < deadline, f"gave up waiting at {look.__code__}"
+        assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
     return found
 
@@ -109,10 +111,15 @@ class DaemonProcess:
         """As `eventually`, but it fails at once, with the log, if the daemon has died."""
 
         def look_while_alive():
-            assert self.process.poll() is None, self.log.read_text()
+            assert self.process.poll() is None, "the daemon died"
             return look()
 
-        return eventually(look_while_alive)
+        try:
+            return eventually(look_while_alive)
+        except AssertionError as error:
+            raise AssertionError(
+                f"{error}; the log ends:\n{self.log.read_text()[-3000:]}"
+            ) from None
 
 
 class Rig(ExitStack):
@@ -183,6 +190,11 @@ class Rig(ExitStack):
         return (
             self.daemon.until(look) if self.daemon.process.returncode is None else eventually(look)
         )
+
+    def hear_only(self, *topics):
+        """The consumer is too slow for a diagnosis of every step in a flood."""
+        self.consumer.client.unsubscribe(f"{self.prefix}/#")
+        self.consumer.client.subscribe([(f"{self.prefix}/{topic}", 1) for topic in topics])
 
     def forget(self):
         """From now on, `heard` and `wait_for` see only what is new."""

@@ -4,6 +4,7 @@ import numpy as np
 
 START = 1_700_000_000.0
 
+# With `max_age`, a test that pauses on a busy machine is not a silent bench.
 CONFIG = """
 bench = "rig"
 step = "1s"
@@ -22,16 +23,19 @@ role = "operating_point"
 topic = "rig/readings"
 field = "pressure"
 unit = "kPa"
+max_age = "10m"
 
 [sensors.flow]
 topic = "rig/readings"
 field = "flow"
 unit = "l/h"
+max_age = "10m"
 
 [sensors.temperature]
 topic = "rig/readings"
 field = "temperature"
 unit = "°C"
+max_age = "10m"
 limits = { high = 120 }
 
 [faults.filter_blocked]

@@ -18,8 +18,11 @@ from benchwatch_adapters.payloads.decoder import Decoder
 from benchwatch_adapters.payloads.source import Source
 
 # Messages are decoded in batches, as one wake-up costs more than a hundred of them.
-POLL = 0.1  # seconds between batches under the arrival clock
+POLL = 0.25  # seconds between batches under the arrival clock, at most
+BATCH = 500  # messages; in a faster stream the pause shrinks, so a step's end finds few waiting
 GATHER = 0.002  # under the data clock, where any message may end a step
+# A backlog is worked off in slices, between which commands and scrapes are served.
+SLICE, BREATH = 0.03, 0.001  # seconds
 
 log = structlog.get_logger()
 
@@ -38,6 +41,9 @@ class Intake:
         self._telemetry, self._vitals = telemetry, vitals
         self._by_arrival = config.clock == "arrival"
         self._dropped = 0
+        self._poll, self._slice = POLL, BATCH
+        self._unread: list[Message] = []
+        self._is_behind = False
         self._sources: list[list[object]] = []
         self.listen(config)
 
@@ -49,18 +55,13 @@ class Intake:
             self._client.resubscribe(self._decoder.topics, self._decoder.qos)
 
     async def run(self, alive: Callable[[float], None]) -> None:
-        behind = False
         while True:
             deadline = self._pipeline.deadline(time.time())
-            batch = await self._next_batch(0 if behind else deadline)
-            behind = bool(batch and self._client.waiting)
-            # Time goes no further than what has been read, or the backlog would be late.
-            now = batch[-1].time if behind else time.time()
-            events = [*(self._feed(batch, now) if batch else ()), *self._pipeline.tick(now)]
-            self._dispatch(events, now)
-            if any(isinstance(event, Steps) for event in events):
-                ended = batch[0].time if batch and not self._by_arrival else min(deadline, now)
-                self._telemetry.exposition.observe_latency(time.time() - ended)
+            await self._wait(deadline - time.time())
+            started, batch = time.monotonic(), self._take()
+            self._advance(batch, deadline)
+            if batch:
+                self._resize(len(batch), time.monotonic() - started)
             alive(time.monotonic())
 
     def each_second(self, now: float) -> None:
@@ -69,17 +70,40 @@ class Intake:
         dropped, self._dropped = self._dropped, self._client.health.dropped_readings
         if lost := self._dropped - dropped:
             self._vitals.fail("intake", f"readings come too fast: {lost} dropped in a second")
-        elif not self._client.waiting:
+        elif not self._is_behind:
             self._vitals.recover("intake")
 
-    async def _next_batch(self, deadline: float) -> list[Message]:
-        pause = deadline - time.time()
-        await asyncio.sleep(min(pause, POLL if self._by_arrival else GATHER))
+    async def _wait(self, pause: float) -> None:
+        if self._is_behind:
+            await asyncio.sleep(BREATH)
+            return
+        await asyncio.sleep(min(pause, self._poll if self._by_arrival else GATHER))
         if not self._by_arrival and not self._client.waiting:
             with suppress(TimeoutError):
                 async with asyncio.timeout(pause):
-                    return await self._client.readings()
-        return self._client.take_readings()
+                    self._unread = await self._client.readings()
+
+    def _take(self) -> list[Message]:
+        unread = self._unread or self._client.take_readings()
+        batch, self._unread = unread[: self._slice], unread[self._slice :]
+        waiting = len(self._unread) + self._client.waiting
+        self._vitals.figures["queue_messages", ()] = waiting
+        self._is_behind = bool(batch and waiting)
+        self._poll = max(POLL / 10, min(POLL, self._poll * min(2, BATCH / (len(unread) + 1))))
+        return batch
+
+    def _resize(self, count: int, seconds: float) -> None:
+        if seconds > SLICE or count == self._slice:
+            self._slice = max(BATCH // 5, int(self._slice * max(0.5, min(2, SLICE / seconds))))
+
+    def _advance(self, batch: list[Message], deadline: float) -> None:
+        # Time goes no further than what has been read, or the backlog would be late.
+        now = batch[-1].time if self._is_behind else time.time()
+        events = [*(self._feed(batch, now) if batch else ()), *self._pipeline.tick(now)]
+        self._dispatch(events, now)
+        if any(isinstance(event, Steps) for event in events):
+            ended = batch[0].time if batch and not self._by_arrival else min(deadline, now)
+            self._telemetry.exposition.observe_latency(time.time() - ended)
 
     def _feed(self, batch: list[Message], now: float) -> list[Event]:
         readings, rejections = self._decoder.decode(batch)

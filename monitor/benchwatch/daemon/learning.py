@@ -5,15 +5,18 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from benchwatch.config import Config
 from benchwatch.daemon.vitals import Signal, Vitals
 from benchwatch.pipeline.model import Model
 from benchwatch.state import load_model
-from benchwatch.training import Trainer
 from benchwatch_adapters.store import Store, StoreError
 from benchwatch_adapters.store.records import EdgeEdit, Label, Version
 from benchwatch_bn.errors import InputError
+
+if TYPE_CHECKING:
+    from benchwatch.training import Trainer
 
 POLL = 1.0  # seconds
 LONGEST_PAUSE = 60.0  # between attempts that fail
@@ -81,6 +84,8 @@ class Learning:
 
     def _learn(self, config: Config) -> Handover | None:
         if self._trainer is None or self._trainer[0] is not config:
+            from benchwatch.training import Trainer  # here, so that the start does not wait for it
+
             self._trainer = config, Trainer(config, self._store)
         started = time.thread_time()
         has_learned = self._trainer[1].catch_up(time.time())

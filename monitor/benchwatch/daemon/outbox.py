@@ -9,7 +9,6 @@ from benchwatch.daemon.vitals import Vitals
 from benchwatch_adapters.mqtt.client import MqttClient, PublishError
 
 BATCH = 100
-RETRY_SECONDS = 1.0
 
 log = structlog.get_logger()
 
@@ -20,9 +19,10 @@ class Outbox:
 
     async def run(self) -> None:
         while True:
+            await self._scribe.has_unsent.wait()
             await self._client.connected()
+            self._scribe.has_unsent.clear()
             await self.drain()
-            await self._scribe.wrote.or_after(RETRY_SECONDS)
 
     async def drain(self) -> None:
         """Send until nothing is left, or the broker or the store fails."""

@@ -25,7 +25,7 @@ class Scribe:
     def __init__(self, config: Config, store: Store, vitals: Vitals) -> None:
         self.recorder = Recorder(config, store)
         self._config, self._store = config, store
-        self.wrote = Signal()
+        self.has_unsent = asyncio.Event()
         self._vitals = vitals
         self._thread = ThreadPoolExecutor(1, "store")
         self._events: list[Event] = []
@@ -47,24 +47,23 @@ class Scribe:
         events, self._events, self._values = self._events, [], 0
         try:
             # Shielded, as cancelling a call that has not started would lose its events.
-            await asyncio.shield(self.call(self.recorder.record, events, time.time()))
+            await asyncio.shield(self.call(self._write, events))
         except StoreError as error:
             return self.failed(error)
         finally:
-            self.wrote.set()
+            if self._vitals.figures["outbox_events", ()]:
+                self.has_unsent.set()
         return None
 
     async def run(self) -> None:
         pruned = time.monotonic()
         while True:
-            await self._due.or_after(BATCH_SECONDS)
             if not await self.flush() and "store" in self._vitals.problems:
                 await self._probe()
             if self._has_grown or time.monotonic() - pruned > PRUNE_SECONDS:
-                self._unpruned = 0
+                self._unpruned, pruned = 0, time.monotonic()
                 await self.attempt(self.recorder.prune)
-                pruned = time.monotonic()
-            await self.attempt(self._measure)
+            await self._due.or_after(BATCH_SECONDS)
 
     def call(self, work: Callable[..., Result], *arguments: object) -> asyncio.Future[Result]:
         return asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
@@ -85,7 +84,7 @@ class Scribe:
     def reconfigure(self, config: Config) -> None:
         """What was added under the old config is written under it."""
         self._config, events, self._events = config, self._events, []
-        self._thread.submit(self.recorder.record, events, time.time())
+        self._thread.submit(self._write, events)
         self._thread.submit(self.recorder.reconfigure, config)
 
     def close(self) -> None:
@@ -101,9 +100,12 @@ class Scribe:
             await self.call(self._store.database.set, "probed", time.time())
             self._vitals.recover("store")
 
-    def _measure(self) -> None:
-        self._vitals.figures["store_size_bytes", ()] = self._store.size()
-        self._vitals.figures["outbox_events", ()] = self.recorder.waiting()
+    def _write(self, events: list[Event]) -> None:
+        try:
+            self.recorder.record(events, time.time())
+        finally:
+            # This also notices what the learner and the CLI have journalled.
+            self._vitals.figures["outbox_events", ()] = self.recorder.waiting()
 
     def _add_steps(self, steps: Steps) -> None:
         if self._values > MAX_WAITING_VALUES:

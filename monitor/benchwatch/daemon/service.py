@@ -22,6 +22,7 @@ from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Reject
 from benchwatch.state import restore_pipeline
 from benchwatch.web import Controls, Page
 from benchwatch_adapters.mqtt.client import MqttClient, Will
+from benchwatch_adapters.mqtt.wire import LINGER
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.systemd import Notifier
 from benchwatch_bn.errors import InputError
@@ -49,9 +50,11 @@ class Daemon:
             commands=[f"{prefix}/commands/+"],
             will=Will(f"{prefix}/status", WILL),
             owned=f"{prefix}/alarms/+",
+            # Arrival times need be no finer than this.
+            gather=min(config.step / 10, 0.05) if config.clock == "arrival" else LINGER,
         )
         self._announcer = Announcer(prefix, client, pipeline)
-        self._telemetry = Telemetry(config, pipeline, client, vitals)
+        self._telemetry = Telemetry(config, pipeline, client, store, vitals)
         self._scribe = Scribe(config, store, vitals)
         self._outbox = Outbox(f"{prefix}/events", client, self._scribe, vitals)
         self._learning = Learning(config, store, vitals, self._adopt)
@@ -147,6 +150,7 @@ class Daemon:
     def _adopt(self, handover: Handover) -> None:
         now, version, before = time.time(), handover.version, self.pipeline.version or 0
         self._dispatch(self.pipeline.adopt(handover.model, handover.labels, now), now)
+        self._announcer.alarms()  # a label may have named a new fault
         self._telemetry.adopted(version, [e.rule for e in handover.edits if e.version > before])
         if version:
             self._announcer.model(model_document(version, handover.edits, bool(handover.held)))

@@ -23,6 +23,7 @@ from benchwatch_adapters.metrics.exposition import Exposition, Sample
 from benchwatch_adapters.mqtt.client import MqttClient
 from benchwatch_adapters.payloads.errors import Cause
 from benchwatch_adapters.readings import Readings
+from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.records import Version
 
 _ALARM_CODES = (
@@ -51,17 +52,18 @@ _COUNTERS: dict[str, Sequence[str]] = {
 
 class Telemetry:
     def __init__(
-        self, config: Config, pipeline: Pipeline, client: MqttClient, vitals: Vitals
+        self, config: Config, pipeline: Pipeline, client: MqttClient, store: Store, vitals: Vitals
     ) -> None:
         self.exposition = Exposition(config.bench, self._gather)
         self._pipeline, self._client, self._vitals = pipeline, client, vitals
+        self._store = store
         self._release = package_version("benchwatch")
         self._steps: Steps | None = None
         self._version: Version | None = None
         self._units: dict[str, str] = {}
         self._heard = np.zeros(0)
         for name, values in _COUNTERS.items():
-            for labels in [(value,) for value in values] or [()]:
+            for labels in list[tuple[str, ...]](zip(values)) or [()]:
                 vitals.count(name, *labels, by=0)
         self.reconfigure(config)
 
@@ -138,11 +140,11 @@ class Telemetry:
         yield "learner_up", (), "learner" not in problems
         yield "store_up", (), "store" not in problems
         yield "config_ok", (), "config" not in problems
+        yield "store_size_bytes", (), self._store.size()
         yield "broker_connected", (), health.connected
         yield "broker_connects_total", (), health.connects
         yield "publishes_refused_total", (), health.refused_publishes
         yield "messages_received_total", (), health.received
         yield "messages_dropped_total", ("overflow",), health.dropped_readings
         yield "messages_dropped_total", ("command_overflow",), health.dropped_commands
-        yield "queue_messages", (), self._client.waiting
         yield from ((*key, figure) for key, figure in self._vitals.figures.copy().items())

@@ -1,0 +1,148 @@
+"""Starting, reloading, failing and stopping."""
+
+import resource
+import socket
+import sys
+
+import pytest
+
+from tests.support.daemon import Rig, benchwatch
+from tests.support.notify import NotifySocket
+from tests.support.plant import CONFIG, commission
+from tests.support.trials.journal import check_alarm_chains, check_delivery
+
+NEW_FAULT = '[faults.pump_weak]\neffects = { flow = "low" }\n'
+BREAKABLE_LEARNER = """
+import os, benchwatch.cli, benchwatch.training as training
+sound = training.Trainer.catch_up
+training.Trainer.catch_up = lambda *a: 1 / 0 if os.path.exists(os.environ["BROKEN"]) else sound(*a)
+benchwatch.cli.main()
+"""
+
+
+def test_systemd_hears_of_it_without_any_broker(tmp_path):
+    with NotifySocket() as manager:
+        environment = {"NOTIFY_SOCKET": manager.address, "WATCHDOG_USEC": "400000"}
+        with Rig(tmp_path, CONFIG, environment=environment) as rig:
+            rig.broker.stop()
+            daemon = rig.daemon.start()
+            daemon.until(lambda: manager.received().count("WATCHDOG=1") >= 2)
+            daemon.reload()
+            daemon.until(lambda: manager.received().count("READY=1") == 2)
+            assert daemon.stop() == 0
+        said = [line.partition("=")[0] for line in manager.received()]
+    assert "STATUS" in said
+    states = [word for word in said if word not in ("STATUS", "WATCHDOG")]
+    assert states == ["READY", "RELOADING", "READY", "STOPPING"]
+
+
+def test_a_stop_says_offline_and_a_restart_takes_up_the_model_and_the_alarm(rig, plant):
+    commission(rig.start(), plant)
+    rig.feed(plant.rows(20, blocked=True))
+    assert rig.daemon.stop() == 0
+    retained = rig.retained()
+    assert retained["status"]["state"] == retained["diagnosis"]["state"] == "offline"
+    assert retained["diagnosis"]["faults"] is None
+    rig.wait_for("events", alarm="filter_blocked", cause="raised")
+
+    rig.start().feed(plant.rows(20, blocked=True))
+    assert rig.wait_for("diagnosis", time=plant.time - 2)["model"] == retained["model"]["version"]
+    rig.feed(plant.rows(60))
+    rig.wait_for("events", alarm="filter_blocked", cause="cleared")
+    journal = check_delivery(rig)
+    assert [e["cause"] for e in journal if e["type"] == "alarm"] == ["raised", "cleared"]
+
+    rig.forget()
+    rig.daemon.kill()
+    rig.wait_for("status", state="offline")
+
+
+def test_reload_keeps_a_good_config_and_clears_obsolete_alarms(rig, plant):
+    rig.broker.publish(f"{rig.prefix}/alarms/long_gone", '{"state": "unacked"}', retain=True)
+    commission(rig.start(), plant)
+    for bad, cause in ((CONFIG + "advise = 1", "advise"), (CONFIG.replace('"1s"', '"2s"'), "step")):
+        rig.write_config(bad)
+        rig.daemon.reload()
+        rig.wait_for("status", lambda status, c=cause: c in status["problems"].get("config", ""))
+        assert rig.daemon.metrics()["config_ok"] == 0
+    rig.feed(plant.rows(10, temperature=130))
+    rig.wait_for("alarms/limit.temperature", state="unacked")
+
+    moved = CONFIG.replace("rig/readings", "rig/moved").replace("limits = { high = 120 }", "")
+    rig.write_config(moved + NEW_FAULT)
+    rig.daemon.reload()
+    rig.wait_for("model", lambda model: "pump_weak" in model["faults"])
+    rig.feed(plant.rows(20), "rig/moved")
+    assert "pump_weak" in rig.wait_for("diagnosis", time=plant.time - 2)["faults"]
+    retained = rig.retained()
+    assert "alarms/pump_weak" in retained
+    assert retained.keys().isdisjoint({"alarms/limit.temperature", "alarms/long_gone"})
+    assert retained["status"]["problems"] == {}
+
+
+def test_a_second_daemon_is_refused_by_name_and_disturbs_nothing(rig):
+    rig.start()
+    second = benchwatch("run", rig.config, check=False)
+    assert second.returncode == 1
+    assert f"bench rig (process {rig.daemon.process.pid})" in second.stderr
+    assert rig.daemon.metrics()["broker_connects_total"] == 1
+    assert "offline" not in [status["state"] for status in rig.heard("status")]
+
+
+@pytest.mark.parametrize(("trouble", "code"), [("max_bta", 2), ("port", 2), ("damaged", 1)])
+def test_a_start_that_fails_names_the_cause(rig, trouble, code):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        extra = "[network]\nmax_bta = 1" if trouble == "max_bta" else ""
+        rig.write_config(f"{CONFIG}{extra}\n[http]\nport = {taken.getsockname()[1]}")
+        database = rig.config.with_suffix(".state") / "benchwatch.db"
+        if trouble == "damaged":
+            database.parent.mkdir()
+            database.write_bytes(b"not a database" * 1000)
+        done = benchwatch("run", rig.config, check=False)
+    assert (done.returncode, done.stderr.count("\n")) == (code, 1), done.stderr
+    assert trouble in done.stderr
+    assert trouble != "damaged" or database.read_bytes() == b"not a database" * 1000
+
+
+def test_a_full_disk_leaves_diagnosis_running_and_says_so(rig, plant):
+    def limit_files(size):
+        limit = size, resource.RLIM_INFINITY
+        resource.prlimit(rig.daemon.process.pid, resource.RLIMIT_FSIZE, limit)
+
+    commission(rig.start(), plant)
+    limit_files(0)  # every write fails, to the log as well
+    rig.feed(plant.rows(20, blocked=True))
+    rig.wait_for("alarms/filter_blocked", state="unacked")
+    rig.wait_for("events", alarm="filter_blocked", cause="raised")
+    rig.wait_for("status", lambda status: "disk is full" in status["problems"].get("store", ""))
+    reply = rig.command("ack", alarm="filter_blocked")
+    assert not reply["ok"]
+    assert "not stored" in reply["message"]
+    rig.wait_for("events", cause="ack")
+    assert rig.daemon.metrics()["store_up"] == 0
+
+    limit_files(resource.RLIM_INFINITY)
+    rig.feed(plant.rows(5, blocked=True))
+    rig.daemon.wait_for_metric("store_up")
+    assert check_alarm_chains(check_delivery(rig))["filter_blocked"] == "acked"
+    assert len({event["id"] for event in rig.heard("events")}) == len(rig.heard("events"))
+
+
+def test_a_failing_learner_is_loud_and_stops_nothing(tmp_path, plant):
+    broken = tmp_path / "broken"
+    options = {"command": (sys.executable, "-c", BREAKABLE_LEARNER)}
+    with Rig(tmp_path, CONFIG, environment={"BROKEN": str(broken)}, **options) as rig:
+        commission(rig.start(), plant)
+        broken.touch()
+        rig.wait_for("status", lambda s: "ZeroDivisionError" in s["problems"].get("learner", ""))
+        assert "Traceback" in rig.daemon.wait_for_log("failing", part="learner")["exception"]
+        assert rig.daemon.metrics()["learner_up"] == 0
+        start = plant.time
+        rig.feed(plant.rows(40, blocked=True))
+        rig.wait_for("alarms/filter_blocked", state="unacked")
+        cases = rig.heard("model")[-1]["cases"]
+        faults = {"filter_blocked": "present"}
+        assert rig.command("label", faults=faults, start=start, end=plant.time - 2)["ok"]
+        broken.unlink()
+        rig.wait_for("model", lambda model: model["cases"] > cases)
+        rig.daemon.wait_for_metric("learner_up")

@@ -1,0 +1,70 @@
+"""A log sent by `publish` through Mosquitto gives what `replay` gives."""
+
+import csv
+
+import pytest
+
+from tests.support.daemon import Rig, benchwatch
+from tests.support.needs import public_data
+from tests.support.plant import Plant
+
+
+def check_live_equals_replay(folder, train, test, speed):
+    draft, table = folder / "rig.toml", folder / "replay.csv"
+    benchwatch("init", "--from-log", train, "--label", "label", "--ignore", "run", "-o", draft)
+    with Rig(folder, draft.read_text().replace("mqtt://localhost:1883", "BROKER")) as rig:
+        assert rig.broker.url in rig.config.read_text()
+        benchwatch("train", rig.config, train)
+        benchwatch("replay", rig.config, test, "--out", table)
+        with table.open() as lines:
+            replayed = list(csv.DictReader(lines))
+        rig.start()
+        benchwatch("publish", rig.config, test, "--speed", speed)
+        rig.wait_for("diagnosis", time=float(replayed[-1]["time"]))
+        rig.daemon.stop()
+        steps = {}
+        for diagnosis in rig.heard("diagnosis")[1:]:  # the first says that there are no data yet
+            steps.setdefault(diagnosis["time"], diagnosis)
+        raised = [
+            (e["alarm"], e["bench_time"]) for e in rig.heard("events") if e["cause"] == "raised"
+        ]
+
+    assert list(steps) == [float(row["time"]) for row in replayed]
+    rises, before = [], set()
+    for row, step in zip(replayed, steps.values(), strict=True):
+        faults = step["faults"] or {}
+        live = {f"{f}.{state}": p for f, states in faults.items() for state, p in states.items()}
+        live |= {"unexplained": step["unexplained"]} if faults else {}
+        written = {key: float(p) for key, p in row.items() if p and key not in ("time", "alarms")}
+        assert live == pytest.approx(written, abs=1e-6)
+        assert step["alarms"] == row["alarms"].split()
+        rises += [(alarm, step["time"]) for alarm in step["alarms"] if alarm not in before]
+        before = set(step["alarms"])
+    assert rises
+    assert sorted(raised[: len(rises)]) == sorted(rises)
+
+
+def write_log(path, plant, runs):
+    rows = []
+    for run in range(runs):
+        for count, label in ((200, "healthy"), (80, "blocked"), (60, "healthy")):
+            rows += plant.rows(count, label == "blocked", run=run, label=label)
+        plant.time += 7200
+    for row in rows[230:260]:
+        row["flow"] = ""
+    with path.open("w", newline="") as file:
+        log = csv.DictWriter(file, rows[0])
+        log.writeheader()
+        log.writerows(rows)
+    return path
+
+
+def test_a_made_up_log_with_gaps_and_a_silent_sensor(tmp_path):
+    plant = Plant()
+    train = write_log(tmp_path / "train.csv", plant, runs=3)
+    check_live_equals_replay(tmp_path, train, write_log(tmp_path / "test.csv", plant, 2), speed=0)
+
+
+def test_the_skab_pump(tmp_path):
+    logs = public_data("skab/train.csv.gz"), public_data("skab/test.csv.gz")
+    check_live_equals_replay(tmp_path, *logs, speed=2000)

@@ -1,0 +1,65 @@
+"""SIGKILL at random moments, while the daemon learns and alarms."""
+
+import random
+import sqlite3
+import time
+from contextlib import closing
+
+from tests.support.daemon import Rig
+from tests.support.plant import CONFIG, Plant, commission
+from tests.support.trials.journal import check_alarm_chains, check_delivery, open_store
+
+
+def kills(folder, count, seed=0):
+    dice, plant, labels, acks = random.Random(seed), Plant(seed), [], []
+
+    def work(seconds):
+        """Health, a fault and its repair, each labelled, and an ack of the alarm."""
+        end = time.monotonic() + seconds
+        while True:
+            blocked = dice.random() < 0.4
+            rows = plant.rows(40, blocked)
+            rig.send(rows)
+            faults = {"filter_blocked": "present"} if blocked else {}
+            labels.append(
+                rig.post("label", faults=faults, start=rows[0]["time"], end=plant.time - 1)
+            )
+            acks.append(name := f"ack-{len(acks)}")
+            rig.post("ack", id=name, by=name, alarm="filter_blocked")
+            time.sleep(max(0, min(dice.uniform(0, 0.1), end - time.monotonic())))
+            if time.monotonic() >= end:
+                return
+
+    with Rig(folder, CONFIG, "max_queued_messages 0").start() as rig:
+        commission(rig, plant)
+        for kill in range(count):
+            work(dice.uniform(0, 1.5))
+            if kill % 5 == 4:  # in the middle of a start, too
+                rig.daemon.kill()
+                rig.daemon.start(wait=False)
+                time.sleep(dice.uniform(0, 1.5))
+            rig.daemon.kill()
+            with open_store(rig) as store, closing(sqlite3.connect(store.path)) as database:
+                assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+            rig.daemon.start()
+        rig.command("ack", alarm="filter_blocked")  # answered after all that came before
+        journal = check_delivery(rig)
+        check_alarm_chains(journal)
+        answered = {reply["id"]: reply for reply in rig.heard("replies") if reply["ok"]}
+        with open_store(rig) as store:
+            assert {label.id for label in store.labels.all()} >= answered.keys() & set(labels)
+            versions = store.models.active()
+        assert answered.keys() >= set(labels)
+        done = {
+            name
+            for name in answered.keys() & set(acks)
+            if answered[name]["message"].endswith("acked")
+        }
+        assert done
+        assert {event.get("by") for event in journal} >= done
+        repeats = len(rig.heard("events")) - len({event["id"] for event in rig.heard("events")})
+    return (
+        f"{count + count // 5} kills; the store opened each time; {len(labels)} labels and "
+        f"{len(done)} acks answered and kept; {versions} model versions; {len(journal)} events "
+        f"delivered in order, {repeats} repeated with the same id"
+    )

@@ -1,0 +1,112 @@
+"""Too much at once, and a great deal over time."""
+
+import json
+import threading
+import time
+
+from tests.support.daemon import Rig
+from tests.support.firehose import Firehose, packet
+from tests.support.plant import CONFIG, Plant, commission
+
+MB = 1 << 20
+RESIDENT = "process_resident_memory_bytes"
+
+
+def packets(rows):
+    return b"".join(packet("rig/readings", json.dumps(row).encode()) for row in rows)
+
+
+def sustained_rate(rig, rows):
+    with Firehose(rig.broker.port) as hose:
+        data, done = packets(rows), rig.daemon.metrics()["steps_total"] + len(rows)
+        started = time.monotonic()
+        hose.send(data)
+        rig.daemon.wait_for_metric("steps_total", lambda steps: steps >= done)
+    return len(rows) / (time.monotonic() - started)
+
+
+def overload(folder, seconds, padding=0):
+    """Each message ends a step, which is the most work that a message can be.
+
+    With `padding` the queue fills by bytes, and is sooner full and sooner empty.
+    """
+    plant, stop, sent = Plant(), threading.Event(), 0
+
+    def bursts():
+        nonlocal sent
+        template = packets(plant.rows(1000, time=10**9, pad="x" * padding))
+        template, first = (
+            template.replace(b"%", b"%%").replace(b"1000000000", b"%d"),
+            plant.time - 1000,
+        )
+        while not stop.is_set():
+            yield template % tuple(range(int(first) + sent, int(first) + sent + 1000))
+            sent += 1000
+
+    def flood():
+        with Firehose(rig.broker.port) as hose:
+            hose.pace(bursts(), 1000 / (10.5 * rate))
+            hose.settle()
+
+    with Rig(folder, CONFIG, "max_queued_messages 0").start() as rig:
+        commission(rig, plant)
+        rig.hear_only("replies", "status")
+        rate = sustained_rate(rig, plant.rows(2000 * seconds))
+        calm, waits, memory = rig.daemon.metrics(), [], []
+        thread, began = threading.Thread(target=flood), time.monotonic()
+        thread.start()
+        try:
+            rig.wait_for("status", lambda status: "intake" in status["problems"])
+            while time.monotonic() - began < seconds or len(waits) < 2:
+                asked = time.monotonic()
+                assert rig.command(("disable", "enable")[len(waits) % 2], alarm="sensor.flow")["ok"]
+                waits.append(time.monotonic() - asked)
+                memory.append(rig.daemon.metrics()[RESIDENT])
+        finally:
+            stop.set()
+            thread.join()
+        offered = sent / (time.monotonic() - began)
+        received = calm["messages_received_total"] + sent
+        rig.daemon.wait_for_metric("messages_received_total", lambda count: count == received)
+        end = rig.daemon.wait_for_metric("queue_messages", lambda waiting: not waiting)
+        dropped = end["messages_dropped_total.overflow"]
+        assert (end["samples_total"] - calm["samples_total"]) / 4 + dropped == sent
+        growth = (max(memory) - calm[RESIDENT]) / MB
+        assert growth < 100
+        rig.daemon.wait_for_log("recovered", part="intake")
+    return (
+        f"{offered:,.0f} messages/s, each a step, where it sustains {rate:,.0f} "
+        f"({offered / rate:.1f} times); memory +{growth:.0f} MB; all {dropped:,.0f} drops counted; "
+        f"{len(waits)} commands answered, the slowest in {max(waits):.2f} s"
+    )
+
+
+def endurance(folder, steps, max_mb):
+    """Steps of one second, with a labelled fault of a minute in every 10,000."""
+    config = f"{CONFIG}\n[history]\nmax_mb = {max_mb}\nkeep = '365d'\n"
+    plant, memory, sizes = Plant(), [], []
+    with Rig(folder, config, "max_queued_messages 0").start() as rig:
+        commission(rig, plant)
+        rig.hear_only("replies")
+        state = rig.config.with_suffix(".state")
+        with Firehose(rig.broker.port) as hose:
+            for part in range(1, steps // 10_000 + 1):
+                fault = plant.rows(60, blocked=True)
+                hose.send(packets(fault + plant.rows(9_940)))
+                metrics = rig.daemon.wait_for_metric(
+                    "steps_total", lambda n, p=part: n > p * 10_000
+                )
+                span = {"start": fault[0]["time"], "end": fault[-1]["time"]}
+                assert rig.command("label", faults={"filter_blocked": "present"}, **span)["ok"]
+                memory.append(metrics[RESIDENT] / MB)
+                sizes.append(sum(file.stat().st_size for file in state.iterdir()) / 1e6)
+        assert metrics["alarms_raised_total.filter_blocked"] >= steps // 10_000
+        assert metrics["messages_dropped_total.overflow"] == metrics["store_failures_total"] == 0
+    third = len(memory) // 3
+    early, late = max(memory[third : 2 * third]), max(memory[2 * third :])
+    assert late - early < 10, memory
+    assert max(sizes) <= max_mb, sizes
+    return (
+        f"{steps / 86400:.1f} days at 1 Hz; memory {early:.0f} MB in the second third and "
+        f"{late:.0f} MB in the last; the store at most {max(sizes):.1f} MB of {max_mb} MB"
+    )

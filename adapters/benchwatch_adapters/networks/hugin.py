@@ -59,14 +59,16 @@ def _blocks(
 
 def _attributes(scanner: Scanner) -> Attributes:
     scanner.expect(r"\{", "'{'")
-    attributes = dict(iter(lambda: _attribute(scanner), ()))
+    attributes = {}
+    while attribute := _attribute(scanner):
+        attributes[attribute[0]] = attribute[1]
     scanner.expect(r"\}", "name = value; or '}'")
     return attributes
 
 
-def _attribute(scanner: Scanner) -> tuple[str, str] | tuple[()]:
+def _attribute(scanner: Scanner) -> tuple[str, str] | None:
     if not (key := scanner.take(rf"({_NAME})\s*+=")):
-        return ()
+        return None
     value = scanner.expect(rf'(?:[^;"%{{}}]++|{_STRING}|{COMMENT})*+', "a value")[0]
     scanner.expect(";", "';'")
     return key[1], re.sub(rf"(?s)({_STRING})|{COMMENT}", lambda found: found[1] or " ", value)

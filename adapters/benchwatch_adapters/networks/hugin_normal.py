@@ -58,7 +58,7 @@ def _additive(name: str, table: Floats) -> tuple[Floats, list[Floats]]:
     """Split [*parent states, parameter] into a base and each parent's [state, parameter] step."""
     first = (0,) * (table.ndim - 1)
     base = rebuilt = table[first]
-    steps = [table[*first[:axis], :, *first[axis + 1 :]] - base for axis in range(len(first))]
+    steps = [np.moveaxis(table, axis, -2)[first[1:]] - base for axis in range(len(first))]
     for step in steps:
         rebuilt = rebuilt[..., None, :] + step
     if not np.allclose(rebuilt, table, rtol=1e-9, atol=1e-12):

@@ -21,8 +21,19 @@ def read_xdsl(root: Element) -> Network:
         draft.declare(name, [state.get("id", "") for state in node.iterfind("state")])
     for name, node in nodes:
         parents = node.findtext("parents", "").split()
+        if len(parents) > 1 and _lists_parents_backwards(root):
+            parents.reverse()
         draft.set_table(name, parents, _TABLES[node.tag](name, node, draft.shape(name, parents)))
     return draft.network()
+
+
+def _lists_parents_backwards(root: Element) -> bool:
+    """In GeNIe's tables the last parent varies fastest, and in those of aGrUM 3.3 the first."""
+    genie = root.find("extensions/genie")
+    app = "" if genie is None else genie.get("app", "")
+    if app.startswith("aGrUM") and not app.startswith("aGrUM 3.3."):
+        raise InputError(f"the order of the tables in XDSL from {app} is unknown; save it as BIF")
+    return app.startswith("aGrUM")
 
 
 def _plain(name: str, node: Element, shape: tuple[int, ...]) -> Floats:
@@ -59,7 +70,8 @@ def _noisy_max(name: str, node: Element, shape: tuple[int, ...]) -> Floats:
             raise InputError(f"node {name!r}: its strengths do not order each parent's states")
         tail = tail[..., None, :] * tails[start + order.argsort()]
         start += count
-    return abs(np.diff(tail, append=0))
+    table: Floats = abs(np.diff(tail, append=0))
+    return table
 
 
 _TABLES = {"cpt": _plain, "deterministic": _deterministic, "noisymax": _noisy_max}

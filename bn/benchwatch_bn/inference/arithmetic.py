@@ -35,7 +35,7 @@ class Tape:
         self.sizes = sizes
         self.slot_count = 2
         self.constants = [(np.array([ZERO, ONE]), np.array([0.0, 1.0]))]  # (slots, values)
-        self.steps: list[Terms] = []
+        self.steps: list[Terms] = [np.zeros((0, 3), np.uint32)]
 
     def reserve(self, count: int) -> Ints:
         self.slot_count += count

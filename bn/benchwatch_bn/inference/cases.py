@@ -24,7 +24,7 @@ def as_cases(network: Network, cases: ArrayLike) -> Floats:
         raise InputError(f"cases must be numbers, with states as indices: {error}") from None
     if rows.ndim != 2 or rows.shape[1] != width:
         raise InputError(f"cases must have the shape [n, {width}], not {list(rows.shape)}")
-    return np.require(rows, requirements="CAWE")
+    return np.require(rows, requirements=["C", "A", "W", "E"])
 
 
 def check_values(network: Network, cases: Floats, nodes: Iterable[int]) -> None:

@@ -1,6 +1,5 @@
 """From a network's tables to a flat circuit, by variable elimination on a tape."""
 
-from bisect import insort
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.inference.arithmetic import UNIT, Factor, Scope, Tape, distinct_rows
 from benchwatch_bn.inference.circuit import Circuit
-from benchwatch_bn.inference.elimination import elimination_order
+from benchwatch_bn.inference.contraction import ContractionTree
 from benchwatch_bn.network import DiscreteNode, Network
 
 
@@ -83,36 +82,11 @@ def _factors(
 
 def _sum_out(tape: Tape, factors: list[Factor]) -> Factor:
     """The sum over all variables of the product of the factors."""
-    order = elimination_order(tape.sizes, [factor.scope for factor in factors])
-    rank = {v: position for position, v in enumerate(order)}
-    uses = np.bincount([v for f in factors for v in f.scope], minlength=len(tape.sizes)).tolist()
-    buckets: list[list[Factor]] = [[] for _ in range(len(order) + 1)]
-
-    def place(factor: Factor) -> None:
-        buckets[min(map(rank.__getitem__, factor.scope), default=-1)].append(factor)
-
-    for factor in factors:
-        place(factor)
-    for bucket in filter(None, buckets[:-1]):
-        place(_multiply(tape, bucket, uses))
-    return _multiply(tape, buckets[-1] or [UNIT], uses)
-
-
-def _multiply(tape: Tape, bucket: list[Factor], uses: list[int]) -> Factor:
-    """Multiply small factors first, summing out each variable that no other factor `uses`."""
-    waiting = sorted(bucket, key=lambda factor: -factor.slots.size)
-    if len(waiting) == 1:
-        waiting.append(UNIT)
-    while len(waiting) > 1:
-        left = waiting.pop()
-        near = range(max(0, len(waiting) - 16), len(waiting))
-        best = min(near, key=lambda i: (tape.entries({*left.scope, *waiting[i].scope}), -i))
-        right = waiting.pop(best)
-        for v in set(left.scope) & set(right.scope):
-            uses[v] -= 1
-        summed = [v for v in dict.fromkeys(left.scope + right.scope) if uses[v] == 1]
-        insort(waiting, tape.contract(left, right, summed), key=lambda f: -f.slots.size)
-    return waiting[0]
+    tables = dict(enumerate([*factors, UNIT]))
+    tree = ContractionTree(tape.sizes, [factor.scope for factor in tables.values()])
+    for table, left, right, summed in tree.products():
+        tables[table] = tape.contract(tables.pop(left), tables.pop(right), summed)
+    return tables[tree.root]
 
 
 def _flatten(

@@ -16,7 +16,7 @@ Cost = Callable[[Graph, Sequence[int], int], tuple[float, float]]
 class TooLargeError(InputError):
     """Exact inference would pass the size budget."""
 
-    def __init__(self, what: str) -> None:
+    def __init__(self, what: str = "exact inference in this network") -> None:
         super().__init__(
             f"{what} needs more than the limit of {MAX_CIRCUIT_SIZE:,} table entries; "
             "name fewer nodes in targets= and observed=, or remove edges"
@@ -24,7 +24,7 @@ class TooLargeError(InputError):
 
 
 def circuit_size(sizes: Sequence[int], families: Iterable[Iterable[int]]) -> int:
-    """A quick bound on the table entries that inference visits. Counting stops past the limit.
+    """A quick estimate of the table entries that inference visits. Counting stops past the limit.
 
     `sizes` is each node's number of states, 0 for a Gaussian; a family is a node and its parents.
 
@@ -36,10 +36,10 @@ def circuit_size(sizes: Sequence[int], families: Iterable[Iterable[int]]) -> int
 
 
 def elimination_order(sizes: Sequence[int], scopes: Sequence[Sequence[int]]) -> list[int]:
-    """The best of three greedy orders (Kjærulff's minimum weight, fill and weighted fill)."""
+    """The best of three greedy orders (least weight, fill and weighted fill)."""
     size, order = min(_eliminate(sizes, scopes, cost) for cost in (_weight, _fill, _weighted_fill))
     if size > MAX_CIRCUIT_SIZE:
-        raise TooLargeError("exact inference in this network")
+        raise TooLargeError
     return order
 
 

@@ -70,7 +70,7 @@ class Inference:
                 number = None
             if number is None:
                 column, number = self._reading(name, value)
-            cells[column] = number  # type: ignore[call-overload]
+            cells[column] = number
         p = self._run(case).ravel().tolist()
         if p[-1] == -inf:
             raise self._impossible(case[0], "the evidence")

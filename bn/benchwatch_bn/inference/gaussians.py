@@ -48,10 +48,11 @@ def flatten(parts: Sequence[Residuals]) -> tuple[list[Scope], Gaussians]:
         constant = sum(part.constant for part in table)
         entries.append(_records(_ENTRY, sums, table[0].precision, constant))
     ends = np.cumsum([len(table) for table in entries])[1:]
-    flat = (
-        np.concatenate(records, dtype=records[0].dtype) for records in (products, squares, entries)
+    join = np.concatenate
+    gaussians = Gaussians(
+        join(products), join(squares), join(entries), ends, projection_count, sum_count
     )
-    return [key[0] for key in tables], Gaussians(*flat, ends, projection_count, sum_count)
+    return [key[0] for key in tables], gaussians
 
 
 def _numbered(shape: tuple[int, ...], start: int) -> Ints:

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic
 
 LANES = 16
 
 
-@intrinsic
-def multiply_add(_context: Any, values: Any, out: Any, a: Any, b: Any) -> Any:
+def _multiply_add(_context: Any, values: Any, out: Any, a: Any, b: Any) -> Any:
     """In a kernel: `values[out] += values[a] * values[b]`, for C-ordered rows of LANES floats.
 
     A plain loop gets there only behind checks for overlap that cost more than the arithmetic.
@@ -25,3 +24,6 @@ def multiply_add(_context: Any, values: Any, out: Any, a: Any, b: Any) -> Any:
         builder.store(builder.fadd(out, builder.fmul(a, b)), places[0], align=8)
 
     return types.void(values, out, a, b), generate
+
+
+multiply_add: Any = intrinsic(_multiply_add)

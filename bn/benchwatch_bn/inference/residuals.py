@@ -6,7 +6,7 @@ residuals in Q's other columns, and the factor 1 / |det R|. This equals arc reve
 no covariance matrix, so a tiny σ beside a wide range keeps its precision.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -88,8 +88,17 @@ def _only_scales(parent: str, nodes: Sequence[GaussianNode]) -> bool:
 def _check_size(
     network: Network, nodes: Sequence[GaussianNode], scope: Scope, scales: list[int], columns: int
 ) -> None:
-    varied = prod(network.sizes[v] for v in scope if v not in scales)
-    size = max(varied * len(nodes) * columns, prod(network.sizes[v] for v in scope))
+    def states(parents: Iterable[int]) -> int:
+        return prod(network.sizes[v] for v in set(parents) - set(scales))
+
+    reshaping = (
+        network.index(parent)
+        for node in nodes
+        for parent, effect in node.effects.items()
+        if effect.weights is not None or effect.log_sigma.any()
+    )
+    matrices, centres = states(reshaping) * len(nodes) * columns, states(scope) * len(nodes)
+    size = max(matrices, centres, prod(network.sizes[v] for v in scope))
     if size > MAX_CIRCUIT_SIZE:
         others = f" with the {len(nodes) - 1} nodes that missing readings tie to it" * (
             len(nodes) > 1

@@ -51,6 +51,13 @@ def test_noisy_max_and_deterministic_nodes_are_expanded():
     assert noise[1, 2] == pytest.approx([1 - 0.5 * 0.4, 0.2 - 0.2 * 0.1 * 0.9, 0.2 * 0.1 * 0.9])
 
 
+def test_agrum_lists_parents_backwards_in_xdsl():
+    text = XDSL.replace("<genie>", '<genie app="aGrUM 3.3.1">').replace("pump load", "load pump")
+    assert parse(text).to_dict() == parse(XDSL).to_dict()
+    with pytest.raises(InputError, match="aGrUM 9 is unknown; save it as BIF"):
+        parse(text.replace("3.3.1", "9"))
+
+
 def test_hugin_continuous_nodes_are_gaussians():
     flow = parse(HYBRID_NET)["flow"]
     assert (flow.intercept, flow.sigma, *flow.weights) == pytest.approx((2, 0.5, -0.5))

@@ -12,7 +12,7 @@ from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError, suggestion
 from benchwatch_bn.network import DiscreteNode, Network
 
-COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
+COMMENT = r"//[^\r\n]*+|/\*.*?(?:\*/|\Z)"
 _TEXT = rf'((?:[^{{}};"/]++|"[^"]*+"|{COMMENT}|/)*+)'  # up to a brace or semicolon
 _PROPERTY = r'property\b(?:"[^"\n]*+"|[^;])*+;'
 

@@ -5,13 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from benchwatch_adapters.networks.draft import Draft, numbers, refuse_kinds, shaped
+from benchwatch_adapters.networks.draft import Draft, listed, numbers, refuse_kinds, shaped
 from benchwatch_adapters.networks.hugin_normal import gaussian_node
 from benchwatch_adapters.networks.scanner import Scanner
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.network import Network
 
-COMMENT = r"%[^\n]*+"
+COMMENT = r"%[^\r\n]*+"
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _NAME = r'[^\s{}()|;=%"]++'
 _NODE = r"((?:(?:discrete|continuous|temporal)\s++)?(?:node|decision|utility|function|instance))\b"
@@ -98,6 +98,10 @@ def _define(draft: Draft, name: str, parents: list[str], attributes: Attributes)
         weights = shaped(name, numbers(name, re.sub("[()]", " ", attributes["data"])), shape)
     elif "model_data" in attributes:
         raise InputError(f"node {name!r} has expressions but no table; save it with its table")
+    elif attributes:
+        raise InputError(
+            f"node {name!r} has no data in its potential, only {listed([*attributes])}"
+        )
     else:
         weights = np.ones(shape)  # the language's default
     sums = weights.sum(axis=-1, keepdims=True)  # Hugin takes weights, and normalises them itself

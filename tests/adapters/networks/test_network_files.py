@@ -21,9 +21,9 @@ def parse(text):
 
 
 @pytest.mark.parametrize("text", [BIF, XMLBIF, XDSL, NET])
-@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
-def test_every_format_gives_the_same_table(text, saved):
-    network = parse(saved(text))
+@pytest.mark.parametrize(("mark", "newline"), [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
+def test_every_format_gives_the_same_table(text, mark, newline):
+    network = parse(mark + text.replace("\n", newline))
     assert network.names[:3] == ("pump", "load", "lamp")
     assert network["lamp"].parents == ("pump", "load")
     assert network["load"].table.tolist() == pytest.approx([1 / 3] * 3)
@@ -101,6 +101,7 @@ REFUSALS = {
     r"'lamp' \(temporal\)": XDSL.replace("</nodes>", '</nodes><dynamic><cpt id="lamp"/></dynamic>'),
     r"'cost' \(utility\)": NET + "utility cost { } potential (cost | pump) { data = (0 -5); }",
     "'pump' has expressions": NET.replace("data = ( 19 1 )", "model_data = (Binomial(1, 0.1))"),
+    "'pump' has no data .* 'dta'": NET.replace("data = ( 19", "dta = ( 19"),
     "'flow'.* not linear": HYBRID_NET.replace("0.5 * speed", "speed * speed"),
     "'flow'.* do not add up": HYBRID_NET.replace("pump speed", "pump b speed")
     .replace("4 )", "4 ) normal(0, 1) normal(7, 1)")

@@ -106,7 +106,7 @@ class Report:
         spool = self._spool
         stride = ceil(spool.rows / min(MOST_POINTS, MOST_CELLS // len(spool.lanes)))
         peaks = np.full((ceil(spool.rows / stride), len(spool.lanes)), np.nan)
-        for first, values in spool.chunks():
+        for first, values in spool.chunks(0, spool.rows):
             points, starts = np.unique((first + np.arange(len(values))) // stride, True)
             peaks[points] = np.fmax(peaks[points], np.fmax.reduceat(values, starts))
         labelled = [Span(json.dumps(dict(faults)), start, stop) for start, stop, faults in labels]

@@ -54,10 +54,16 @@ class Scorer:
         truth = self._truth
         if alarm.name not in self._diagnostic or not truth.holds(LABELLED, alarm.start):
             return "not scored"
-        present = {kind.fault for kind in truth.kinds if truth.holds(kind.name, alarm.start)}
+        present = [kind for kind in truth.kinds if truth.holds(kind.name, alarm.start)]
         if not present:
             return "false"
-        return "right" if alarm.name in (*present, UNEXPLAINED) else "wrong fault"
+        named = (
+            self._first_naming(kind, alarm.start, alarm.start + 1)
+            for kind in present
+            if kind.fault == alarm.name
+        )
+        is_right = alarm.name == UNEXPLAINED or any(row is not None for row in named)
+        return "right" if is_right else "wrong fault"
 
     def scores(self) -> Scores:
         lanes, kinds = self._spool.lanes, self._truth.kinds
@@ -65,7 +71,7 @@ class Scorer:
         in_alarm = merged(diagnostic, lambda earlier, later: later.start <= earlier.stop)
         confusion: Counter[tuple[str, str]] = Counter()
         bins, healthy, alarmed = np.zeros((3, BINS)), 0, 0
-        for first, values in self._spool.chunks():
+        for first, values in self._spool.chunks(0, self._spool.rows):
             labelled, present = self._truth.flags(first, len(values))
             scored = labelled & ~np.isnan(values[:, -1])
             is_healthy = scored & ~present.any(axis=1)
@@ -87,9 +93,9 @@ class Scorer:
     def _detection(self, kind: Lane) -> Detection:
         times, episodes = self._spool.times(), self._truth.spans[kind.name]
         delays = [
-            float(times[max(alarms[0].start, start)] - times[start])
+            float(times[row] - times[start])
             for _, start, stop in episodes
-            if (alarms := overlapping(self._raised[kind.fault], start, stop))
+            if (row := self._first_naming(kind, start, stop)) is not None
         ]
         return Detection(
             name=kind.name,
@@ -99,6 +105,19 @@ class Scorer:
             median_delay=median(delays) if delays else None,
             longest_delay=max(delays, default=None),
         )
+
+    def _first_naming(self, kind: Lane, start: int, stop: int) -> int | None:
+        """The first of these rows at which the fault alarms with this as its likeliest state."""
+        lanes = self._spool.lanes
+        rivals = [place for place, lane in enumerate(lanes) if lane.fault == kind.fault]
+        for alarm in overlapping(self._raised[kind.fault], start, stop):
+            if len(rivals) == 1:
+                return max(alarm.start, start)
+            for first, values in self._spool.chunks(max(alarm.start, start), min(alarm.stop, stop)):
+                is_named = values[:, lanes.index(kind)] >= values[:, rivals].max(axis=1)
+                if is_named.any():
+                    return first + int(is_named.argmax())
+        return None
 
 
 def _likeliest(values: Floats, lanes: Sequence[Lane]) -> Flags:

@@ -41,13 +41,15 @@ class Spool(ExitStack):
         self._times.flush()
         return np.asarray(np.memmap(self._times, np.float64, "r")) if self.rows else np.zeros(0)
 
-    def chunks(self) -> Iterator[tuple[int, Floats]]:
+    def chunks(self, start: int, stop: int) -> Iterator[tuple[int, Floats]]:
         """The first row's number, and probabilities [row, lane]."""
         width = len(self.lanes)
         size = CHUNK_CELLS // max(width, 10)
-        self._values.seek(0)
-        for first in range(0, self.rows, size):
-            values = np.frombuffer(self._values.read(4 * size * width), np.float32)
+        for first in range(start, stop, size):
+            self._values.seek(4 * width * first)
+            values = np.frombuffer(
+                self._values.read(4 * width * min(size, stop - first)), np.float32
+            )
             yield first, values.reshape(-1, width).astype(np.float64)
 
     def _follow_alarms(self, steps: Steps) -> None:

@@ -21,7 +21,7 @@ class RowLabel(NamedTuple):
 
 
 class Truth:
-    """`kinds` are the model's lanes and then the faults that only the labels know.
+    """`kinds` are the model's lanes and then the faults and states that only the labels know.
 
     For those the right alarm is `unexplained`, so that is their `fault`.
     """
@@ -30,14 +30,13 @@ class Truth:
         self, labels: Iterable[RowLabel], lanes: Sequence[Lane], times: Floats, gap: float
     ) -> None:
         kinds = {(lane.fault, lane.state): lane for lane in lanes}
-        faults = {lane.fault for lane in lanes}
         spans = []
         for start, stop, states in labels:
             spans.append(Span(LABELLED, start, stop))
             for fault, state in states.items():
                 if state != "healthy":
                     name = fault if state == "present" else f"{fault}.{state}"
-                    unknown = Lane(name, fault if fault in faults else UNEXPLAINED, state)
+                    unknown = Lane(name, UNEXPLAINED, state)
                     spans.append(Span(kinds.setdefault((fault, state), unknown).name, start, stop))
 
         def continues(earlier: Span, later: Span) -> bool:

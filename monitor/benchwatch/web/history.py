@@ -23,7 +23,7 @@ class History:
     """A ring of rows, at most one a second. `epoch` changes when rows already read are void."""
 
     def __init__(self, step: float) -> None:
-        self.resolution = max(step, 1.0)
+        self.resolution = max(float(step), 1.0)
         self._thinned = step < 1
         self.epoch = self.count = 0
         self.lanes: list[Lane] = []

@@ -10,7 +10,10 @@ export function layOut(boxes, edges, width) {
   const squeeze = (widest + 30) / (2 * RADIUS);
   const across = (width - widest - 8) / squeeze;
   const perRow = across / (2 * RADIUS) + 1;
-  const down = Math.max(3, (ROOM * boxes.length) / perRow - 1) * 1.75 * RADIUS;
+  const depthFor = (count) => Math.max(1, (ROOM * count) / perRow - 1) * 1.75 * RADIUS;
+  const faults = boxes.filter((box) => box.fault).length;
+  const border = depthFor(faults); // faults stay above it, and sensors below
+  const down = border + 2 * RADIUS + depthFor(boxes.length - faults);
   const order = causesFirst(boxes, edges);
   const nodes = order.map((box, place) => {
     const level = (down * place) / Math.max(order.length - 1, 1);
@@ -27,11 +30,20 @@ export function layOut(boxes, edges, width) {
     simulation.tick();
     for (const node of nodes) {
       node.x = Math.min(Math.max(node.x, 0), across);
-      node.y = Math.min(Math.max(node.y, 0), down);
+      node.y = Math.min(Math.max(node.y, node.fault ? 0 : border + 2 * RADIUS), node.fault ? border : down);
     }
   }
-  const place = (node) => ({ ...node, x: node.x * squeeze + widest / 2 + 4, y: node.y + NODE_HEIGHT });
-  return { height: down + 2 * NODE_HEIGHT, at: new Map(nodes.map((node) => [node.name, place(node)])) };
+  // Stretching parts boxes further, and makes the edges of a dense graph less flat.
+  const height = Math.max(down, Math.min(8 * edges.length, 26 * boxes.length, 640));
+  const share = (axis) => {
+    const values = nodes.map((node) => node[axis]), least = Math.min(...values), span = Math.max(...values) - least;
+    return (node) => (span > 1 ? (node[axis] - least) / span : 0.5);
+  };
+  const [sideways, downwards] = [share("x"), share("y")];
+  const used = Math.min(width - widest - 8, boxes.length * widest);
+  const place = (node) =>
+    ({ ...node, x: width / 2 + (sideways(node) - 0.5) * used, y: NODE_HEIGHT + downwards(node) * height });
+  return { height: height + 2 * NODE_HEIGHT, at: new Map(nodes.map((node) => [node.name, place(node)])) };
 }
 
 function causesFirst(boxes, edges) {

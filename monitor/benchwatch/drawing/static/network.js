@@ -6,6 +6,7 @@ import { html, Key } from "view";
 
 const NARROWEST = 760; // pixels; a phone scrolls sideways rather than shrink the names
 const DENSE = 110; // edges; beyond this they are drawn faint
+const MARKED = 10; // the last edits of a version
 const KINDS = { expert: "Expert's edge", learned: "Learned edge", fresh: "Latest edit", deleted: "Just deleted" };
 
 export const summary = ({ edges, beta, cases }) =>
@@ -27,7 +28,7 @@ export function Network({ version, edits = version.edits, chances = new Map(), a
     [String(version.nodes), String(version.edges), width],
   );
   const near = new Set([chosen, ...version.edges.filter((edge) => edge.includes(chosen)).flat()]);
-  const edges = useMemo(() => edgesOf(version, edits, at).map(({ ends, kind }) => html`<path
+  const edges = useMemo(() => edgesOf(version, edits.slice(-MARKED), at).map(({ ends, kind }) => html`<path
     class="edge ${kind} ${ends.includes(chosen) ? "near" : ""}" d=${arc(...ends.map((end) => at.get(end)))}
     marker-end="url(#arrow-${kind})" />`), [version, edits, at, chosen]);
   return html`<div class="scroll" ref=${frame}>

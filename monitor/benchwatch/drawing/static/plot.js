@@ -14,6 +14,12 @@ export const axis = (options) => ({
   ...options,
 });
 
+// An x axis's `filter`: a tick's text would be cut off this near either end.
+export const clearOfEdges = (pixels) => (chart, ticks) => {
+  const { min, max } = chart.scales.x, margin = ((max - min) * pixels * uPlot.pxRatio) / chart.bbox.width;
+  return ticks.map((tick) => (tick > min + margin && tick < max - margin ? tick : null));
+};
+
 // `options()` builds the chart, anew when `shape` changes. `range` is that of the x axis.
 export function Plot({ options, shape, data, range, height, description }) {
   const box = useRef();

@@ -4,7 +4,7 @@ import { useRef, useState } from "hooks";
 import { axis, colour, enableDrag, Plot } from "plot";
 import { html, Key } from "view";
 
-const LANE = 30; // pixels; the same as --lane
+const LANE = 34; // pixels; the same as --lane
 const AXIS = 26;
 const LABELS = 0, ALARMS = 1, FIRST = 2; // rows
 const FLOOR = 5, HEADROOM = 4; // the pixels of a lane below 0 and above 1
@@ -48,7 +48,7 @@ function options(latest, point) {
     scales: { x: { time: false }, ...Object.fromEntries(lanes.map((_, i) => [`p${i}`, scale(i)])) },
     series: [{}, ...lanes.map((_, i) => ({ ...line, scale: `p${i}`, points: { show: false } }))],
     axes: [axis({ size: AXIS, ...xAxis })],
-    cursor: { y: false, points: { show: false }, drag: { x: false }, bind: { dblclick: () => null } },
+    cursor: { y: false, points: { show: false }, bind: { mousedown: () => null, dblclick: () => null } },
     hooks: {
       init: [(chart) => enableDrag(chart, (from, to) => latest.current.onDrag(from, to))],
       drawAxes: [(chart) => drawSpans(chart, latest.current)],
@@ -67,13 +67,13 @@ function drawSpans(chart, { lanes, labels, alarms, draft }) {
   const isHealthy = (label) => truth(label.faults) === "healthy";
   for (const label of labels.toSorted((a, b) => isHealthy(b) - isHealthy(a))) {
     const fill = isHealthy(label) ? "healthy" : "faulty";
-    paint(label, LABELS, [5, 19], fill, truth(label.faults), "text");
+    paint(label, LABELS, [7, 20], fill, truth(label.faults), "text");
     for (const row of rowsWhere((lane) => lane.state && label.faults[lane.fault] === lane.state)) {
       paint(label, row, [2, LANE - FLOOR - 2], "faulty-wash");
     }
   }
   for (const span of alarms) {
-    paint(span, ALARMS, [5, 19], "alarm", words(span.alarm), "on-alarm");
+    paint(span, ALARMS, [7, 20], "alarm", words(span.alarm), "on-alarm");
     const rows = rowsWhere((lane) => lane.fault === span.alarm);
     if (rows.length === 1) paint(span, rows[0], [LANE - FLOOR + 1, 3], "alarm");
   }
@@ -92,7 +92,7 @@ function painter(chart) {
     const top = bbox.top + (row * LANE + offset) * ratio;
     ctx.fillStyle = colour(fill)();
     ctx.fillRect(left, top, width, height * ratio);
-    if (!text || width < 30 * ratio) return;
+    if (!text || width < 56 * ratio) return;
     Object.assign(ctx, { fillStyle: colour(ink)(), textAlign: "left", textBaseline: "middle" });
     ctx.font = `${11 * ratio}px ${colour("font")()}`;
     while (ctx.measureText(text).width > width - 8 * ratio) text = `${text.slice(0, -2)}…`;

@@ -61,7 +61,7 @@ function Detections({ detections }) {
     html`${words(name)} ${!is_known && html`<span class="note">unknown to the model</span>`}`,
     episodes, missed ? html`<b>${missed}</b>` : 0, duration(median_delay), duration(longest_delay),
   ]);
-  return html`<${Panel} id="detection" title="Detection" note="From the start of a label to its fault's alarm">
+  return html`<${Panel} id="detection" title="Detection" note="From the start of a label to an alarm that names it">
     ${rows.length ? html`<${Table} head=${["Fault", "Episodes", "Missed", "Median delay", "Longest delay"]} rows=${rows} />`
       : html`<p class="note">No step is labelled faulty.</p>`}
   <//>`;

@@ -1,11 +1,12 @@
 // What happened: the timeline and the alarms. The x axis counts steps, so gaps take no room.
 import { count, duration, number, utcStamp, words } from "format";
 import { useMemo, useState } from "hooks";
+import { clearOfEdges } from "plot";
 import { Timeline } from "timeline";
 import { html, Panel, Table } from "view";
 
 const FEWEST_POINTS = 20;
-const TICKS = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) => [1, 2, 5].map((n) => n * 10 ** power));
+const TICKS = [1, 60, 3600].flatMap((unit) => [1, 2, 5, 10, 30].map((n) => n * unit));
 
 // A log without dates counts from 0.
 export const stamp = (time) =>
@@ -32,11 +33,12 @@ export function Overview({ rows, logs, timeline }) {
     <button onClick=${move(0.25, -0.25)}>Zoom in</button>
     <button onClick=${() => show(0, rows)}>Show all</button>`;
   const tick = (row) => {
-    const time = times[row / stride];
-    const [date, clock] = time == null ? [] : stamp(time).split(" ");
+    const time = row == null ? null : times[row / stride];
+    if (time == null) return null;
+    const [date, clock] = stamp(time).split(" ");
     return [clock, logs.length > 1 ? logs.findLast(([, first]) => first <= row)?.[0].slice(-16) : date].filter(Boolean).join("\n");
   };
-  const xAxis = { space: 110, size: 40, incrs: TICKS.map((n) => n * stride), values: (_chart, ticks) => ticks.map(tick) };
+  const xAxis = { space: 110, size: 40, filter: clearOfEdges(32), incrs: TICKS.map((n) => n * stride), values: (_chart, ticks) => ticks.map(tick) };
   const note = `Drag to zoom. Gaps are left out${stride > 1 ? `, and a point is the highest of ${stride} steps` : ""}.`;
   return html`<${Panel} id="timeline" title="Timeline" note=${note} tools=${tools}>
     <${Timeline} ...${drawn} range=${range} xAxis=${xAxis} onDrag=${show} />
@@ -51,7 +53,7 @@ export function AlarmList({ alarms, totals, step }) {
     duration((stop - start) * step),
     ["false", "wrong fault"].includes(verdict) ? html`<b>✕ ${verdict}</b>` : verdict,
     status?.evidence.slice(0, 2).map(({ sensor, observed, expected, unit }) =>
-      `${words(sensor)} ${number(observed)} ${unit}, expected ${number(expected)}`).join("; ") || status?.message,
+      `${[words(sensor), number(observed), unit].join(" ").trim()}, expected ${number(expected)}`).join("; ") || status?.message,
   ]);
   const note = totals.slice(0, 12).map(([name, times, steps]) => `${words(name)} ${times}× (${duration(steps * step)})`).join(" · ");
   return html`<${Panel} id="alarms" title=${raised > rows.length ? `The first ${rows.length} of ${count(raised, "alarm")}` : "Alarms"} note=${note}>

@@ -36,6 +36,7 @@ function Alarm({ alarm, feed, send, propose }) {
     const shared = feed.spans.some((s) => isOther(s) && s.start < draft.end && (s.end ?? Infinity) > draft.start);
     return shared ? propose({ ...draft, shared }) : send("label", draft);
   };
+  // The evidence changes with each step, so it comes last, where it moves no button.
   return html`<article class="alarm ${isSounding(alarm) ? "sounding" : ""}" aria-label=${words(id)}>
     <h3>
       <span>${isSounding(alarm) && "▲ "}${words(id)}${fault_state && fault_state !== "present" && `: ${words(fault_state)}`}</span>
@@ -46,7 +47,6 @@ function Alarm({ alarm, feed, send, propose }) {
       ${raised != null && ` · raised ${moment(raised)}`}
     </p>
     ${!lane?.state && html`<p>${alarm.message}</p>`}
-    ${alarm.evidence.length > 0 && html`<${Evidence} evidence=${alarm.evidence} />`}
     ${alarm.advice && html`<p class="advice">${alarm.advice}</p>`}
     <div class="tools">
       ${state.endsWith("unacked") && html`<button class="primary" onClick=${act("ack")}>Acknowledge</button>`}
@@ -66,6 +66,7 @@ function Alarm({ alarm, feed, send, propose }) {
         : html`<button onClick=${() => propose({ ...extent(feed, alarm, true), naming: true })}>Name the fault</button>`}
       <button onClick=${label({})}>Call it healthy</button>
     </div>`}
+    ${alarm.evidence.length > 0 && html`<${Evidence} evidence=${alarm.evidence} />`}
   </article>`;
 }
 
@@ -83,9 +84,9 @@ function extent({ series, spans, layout }, { id, onset, raised, active, time }, 
 function Evidence({ evidence }) {
   const heaviest = Math.max(...evidence.map(({ weight }) => Math.abs(weight)), 1e-9);
   const rows = evidence.map(({ sensor, observed, expected, unit, weight }) => [
-    html`${words(sensor)} <span class="note">${unit}</span>`,
+    html`<span title=${sensor}>${words(sensor)}</span>`,
     html`<b>${typeof observed === "number" && expected != null && (observed < expected ? "↓" : "↑")}${number(observed)}</b>`,
-    number(expected),
+    html`${number(expected)} <span class="note">${unit}</span>`,
     weight != null && html`<span class="weight" style=${{ "--share": Math.max(weight, 0) / heaviest }}
       title="Weight of evidence, in nats">${weight.toFixed(1)}</span>`,
   ]);

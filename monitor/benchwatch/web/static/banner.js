@@ -16,7 +16,7 @@ const LINKS = { connecting: "Connecting…", stopped: "✕ Daemon stopped", lost
 export const isSounding = ({ state }) => state === "unacked" || state === "acked";
 
 function describe({ link, heard, status, silence, alarms = [] }) {
-  const sounding = alarms.filter(isSounding);
+  const sounding = alarms.filter(isSounding).sort((a, b) => a.raised - b.raised);
   const names = sounding.slice(0, 3).map(({ id, fault_state }) =>
     words(fault_state && fault_state !== "present" ? `${id}.${fault_state}` : id));
   const named = names.join(" · ") + (sounding.length > 3 ? ` · ${sounding.length - 3} more` : "");
@@ -40,7 +40,7 @@ function describe({ link, heard, status, silence, alarms = [] }) {
 
 export function Banner({ feed }) {
   const [tone, headline, explanation] = describe(feed);
-  const { bench = "benchwatch", link, problems, series, version } = feed;
+  const { bench = "benchwatch", link, problems, series, status, version } = feed;
   const time = series?.time?.at(-1);
   useEffect(() => { document.title = `${headline} · ${bench}`; }, [headline, bench]);
   return html`<header class="banner tone-${tone}">
@@ -51,7 +51,7 @@ export function Banner({ feed }) {
       <p class="bench">
         <b>${bench}</b>
         <span>${time != null && `Data as of ${moment(time)}`}</span>
-        <span>${version != null && `Model version ${version}`}</span>
+        <span>${version != null && `Model version ${version}, baseline ${status.baseline}`}</span>
       </p>
     </header>
     ${link === "live" && problems.map((problem) => html`<p class="problem" role="alert">! ${problem}</p>`)}`;

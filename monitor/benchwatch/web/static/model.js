@@ -40,7 +40,7 @@ export function Model({ feed: { link, version: active, layout, series, alarms },
       alarming=${picked == null ? alarms.filter(isSounding).map(({ id }) => id) : []} />`
       : html`<p class="note">This version knows nothing of health yet.</p>`}
     ${edited && html`<h3>Latest edits, in version ${edited.number}</h3>
-      <ul class="entries edits" tabindex="0">${edits.map(({ rule, parent, child, reason }) => html`<li>
+      <ul class="entries edits" tabindex="0">${edits.toReversed().map(({ rule, parent, child, reason }) => html`<li>
         <span>${RULES[rule]} <b>${words(parent)} → ${words(child)}</b></span><span class="note">${reason}</span>
       </li>`)}</ul>`}
   <//>`;

@@ -1,6 +1,7 @@
 // The live timeline, on which a drag starts a label.
 import { duration, localStamp } from "format";
 import { LabelForm } from "labels";
+import { clearOfEdges } from "plot";
 import { Timeline } from "timeline";
 import { html, Panel } from "view";
 
@@ -11,9 +12,10 @@ export function timeAxis(space) {
   const part = (step) => (step >= DAY ? [5, 10] : step >= 6 * HOUR ? [5, 16] : [11, step >= MINUTE ? 16 : 19]);
   return {
     space,
+    filter: clearOfEdges(14),
     incrs: [10, 30, ...[1, 2, 5, 10, 15, 30].map((n) => n * MINUTE), ...[1, 3, 6, 12].map((n) => n * HOUR),
       ...[1, 2, 7, 30, 365].map((n) => n * DAY)],
-    values: (_chart, ticks, _axis, _space, step) => ticks.map((time) => localStamp(time).slice(...part(step))),
+    values: (_chart, ticks, _axis, _space, step) => ticks.map((time) => time && localStamp(time).slice(...part(step))),
   };
 }
 

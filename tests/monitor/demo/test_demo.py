@@ -1,0 +1,124 @@
+"""`benchwatch demo` as a process, and its page in Chromium."""
+
+import os
+import re
+import signal
+import subprocess
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+from tests.support.browser import browser_tab, drag, scrolls_sideways
+from tests.support.daemon import BENCHWATCH, PATIENCE
+
+NOTE = "<img src=x onerror=alert(1)> & so on"
+
+
+@contextmanager
+def demo(folder, *options):
+    # A real bench's settings must not reach the demo.
+    environment = {"TMPDIR": str(folder), "BENCHWATCH_STATE_DIR": str(folder / "real")}
+    command = [BENCHWATCH, "demo", "--port", "0", *options]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env=os.environ | environment, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def read_until(process, text):
+    lines = []
+    for line in process.stdout:
+        lines.append(line)
+        if text in line:
+            return "".join(lines)
+    raise AssertionError(f"the demo ended without {text!r}:\n{''.join(lines)}")
+
+
+def test_the_terminal_shows_edges_then_two_faults_named_and_cleared(tmp_path):
+    with demo(tmp_path, "--duration", "200s") as process:
+        told = read_until(process, "Your turn")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE) == 0
+    assert re.search(r"Page: +http://127.0.0.1:\d+/.*added edge.*Injecting", told, re.DOTALL)
+    assert re.findall(r"(Injecting|ALARM|Repairing|CLEARED).*? (\w+)(?:,|\n)", told) == [
+        (what, fault)
+        for fault in ("filter_blocked", "breather_blocked")
+        for what in ("Injecting", "ALARM", "Repairing", "CLEARED")
+    ]
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_demo_ends_by_itself(tmp_path):
+    with demo(tmp_path, "--duration", "1s") as process:
+        assert "Traceback" not in read_until(process, "The demo is over")
+        assert process.wait(PATIENCE) == 0
+
+
+def test_an_operator_works_through_a_fault_on_the_page(tmp_path):
+    with demo(tmp_path, "--manual") as process, browser_tab() as tab:
+        url = read_until(process, "Page:").split()[-1]
+        read_until(process, "Your turn")
+        tab.goto(url)
+        expect(tab.locator("h1")).to_have_text("✓ No alarms")
+        expect(tab.locator("#sensors canvas")).to_have_count(18)
+        expect(tab.locator("#model .node")).to_have_count(26)
+
+        handle_an_alarm(tab)
+        label_a_range(tab)
+        tab.set_viewport_size({"width": 380, "height": 800})
+        tab.emulate_media(color_scheme="dark")
+        expect(tab.locator("body")).to_have_css("background-color", "rgb(16, 21, 27)")
+        assert not scrolls_sideways(tab)
+        assert tab.errors == []
+
+        process.send_signal(signal.SIGSTOP)  # frozen: the connection stays open, and silent
+        expect(tab.locator("h1")).to_have_text("✕ Connection lost")
+        process.send_signal(signal.SIGCONT)
+        expect(tab.locator("h1")).not_to_contain_text("✕")
+        process.terminate()
+        expect(tab.locator("h1")).to_have_text("✕ Daemon stopped")
+        expect(tab.get_by_role("button", name="Label a range")).to_be_disabled()
+        expect(tab.locator(".lanes b").first).to_be_empty()
+
+
+def handle_an_alarm(tab):
+    tab.get_by_role("button", name="Inject filter blocked").click()
+    expect(tab.locator("h1")).to_contain_text("▲ filter blocked")
+    card = tab.get_by_role("article", name="filter blocked")
+    expect(card.locator(".evidence")).to_contain_text(re.compile(r"fuel pressure↓[\d.]+ kPa"))
+    expect(card).to_contain_text("Change the fuel filter")
+    expect(tab.locator(".node.alarming").first).to_contain_text("filter blocked")
+
+    tab.get_by_label("Your name").fill("Kim")
+    card.get_by_role("button", name="Acknowledge").press("Enter")
+    expect(card).to_contain_text("Acknowledged")
+    card.get_by_role("button", name="Confirm fault").click()
+    expect(tab.locator("#labels li").first).to_contain_text(re.compile("filter blocked.*Kim"))
+    expect(tab.locator("#model h2")).to_have_text("Network, version 2")
+    card.get_by_role("button", name="Shelve").click()
+    expect(tab.locator("h1")).to_have_text("1 alarm silenced")
+    tab.get_by_role("button", name="Repair filter blocked").click()
+
+
+def label_a_range(tab):
+    drag(tab, "#timeline .u-over", 0.3, 0.5)
+    form = tab.get_by_role("form", name="New label")
+    form.get_by_label("The engine was").select_option("a new fault…")
+    form.get_by_label("Its name").fill("rattle")
+    form.get_by_label("Note").fill(NOTE)
+    form.get_by_label("Note").press("Enter")
+    label = tab.locator("#labels li", has_text="rattle")
+    expect(label).to_contain_text(re.compile(r"for (3|2\.9\d|3\.0\d) min"))
+    expect(label).to_contain_text(NOTE)
+    expect(tab.locator("#model h2")).to_have_text("Network, version 3")
+    expect(tab.locator(".lanes")).to_contain_text("rattle")
+
+    tab.get_by_role("button", name="Earlier").click()
+    expect(tab.locator("#model h2")).to_have_text("Network, version 2 (not in use)")
+    tab.get_by_role("button", name="Back to the one in use").click()
+    tab.once("dialog", lambda dialog: dialog.accept())
+    label.get_by_role("button", name="Retract").click()
+    expect(label).to_have_count(0)
+    expect(tab.locator("#model h2")).to_have_text("Network, version 4")

@@ -8,7 +8,8 @@ from benchwatch_bn.opinions.methods.validation import TEMPERATURES, fit_temperat
 from benchwatch_bn.opinions.panel.opinion import Filter, average
 from benchwatch_bn.opinions.predictors import LEAST_PROBABILITY
 
-_TOLL = 0.01  # nats a step that all the weight must gain, so that chance buys none
+# What all the weight must gain, so that chance buys none: nats a step, and a share of the loss.
+_TOLL, _TOLL_SHARE = 0.002, 0.01
 _LEAST_WEIGHT = 0.01
 _BINS = 10
 
@@ -22,13 +23,15 @@ def fit_filter(scores: Floats, y: Ints) -> Filter:
     starts, classes = np.zeros(len(y), bool), scores.shape[1]
 
     def unpack(point: Floats) -> Filter:
-        return Filter(float(np.exp(point[0])), float(np.exp(point[1])), float(point[2]))
+        temperature, switching, fading = np.exp(point).tolist()
+        return Filter(temperature, switching, 1 - fading)
 
     def loss(point: Floats) -> float:
-        return log_loss(unpack(point).run(scores, starts, np.full(classes, 1 / classes)), y)
+        beliefs = unpack(point).run(scores, starts, np.full(classes, 1 / classes))
+        return float(np.log(log_loss(beliefs, y) + 1e-3))
 
-    start = [np.log(min(1.5 * fit_temperature(scores, y), TEMPERATURES[1])), np.log(0.01), 0.4]
-    bounds = [np.log([TEMPERATURES[0], 10 * TEMPERATURES[1]]), np.log([1e-3, 1]), (0, 1)]
+    start = np.log([min(2 * fit_temperature(scores, y), TEMPERATURES[1]), 0.01, 0.3])
+    bounds = np.log([(TEMPERATURES[0], 10 * TEMPERATURES[1]), (1e-3, 1), (0.01, 1)])
     return unpack(minimize(loss, start, method="L-BFGS-B", bounds=bounds, tol=1e-4).x)
 
 
@@ -37,11 +40,12 @@ def fit_weights(network: Floats, opinions: Floats, truth: Ints) -> Floats:
     steps = np.arange(len(truth))[:, None]
     network, opinions = network[steps, truth], opinions[:, steps, truth]
     shifts = np.nan_to_num(opinions - network).reshape(len(opinions), -1)
+    toll = _TOLL - _TOLL_SHARE * np.log(network + LEAST_PROBABILITY).sum() / len(truth)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         pooled = average(network, opinions, weights).ravel() + LEAST_PROBABILITY
-        value = _TOLL * weights.sum() - np.log(pooled).sum() / len(truth)
-        return value, _TOLL - shifts @ (1 / pooled) / len(truth)
+        value = toll * weights.sum() - np.log(pooled).sum() / len(truth)
+        return value, toll - shifts @ (1 / pooled) / len(truth)
 
     count = len(opinions)
     within_one = {"type": "ineq", "fun": lambda weights: 1 - weights.sum()}

@@ -11,6 +11,7 @@ from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.diagnosis.gauge import Gauge
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.learner import HeldOut
+from benchwatch_bn.errors import InputError
 from benchwatch_bn.opinions.conditions import common_conditions, usable_sensors
 from benchwatch_bn.opinions.methods.validation import Trainer, stratified_sample
 from benchwatch_bn.opinions.panel.features import Features, fit_features
@@ -35,7 +36,12 @@ class Study:
     def __init__(
         self, spec: BenchSpec, gauge: Gauge, held: HeldOut, tick: Callable[[float], None]
     ) -> None:
-        layout, self.folds, self.seed = Layout(spec), held.folds, spec.seed
+        layout, self.folds, self.starts, self.seed = (
+            Layout(spec),
+            held.folds,
+            held.starts,
+            spec.seed,
+        )
         self.conditions, self.y = common_conditions(spec, held.faults, LEAST_CASES)
         values, points = layout.evidence.encode(held.readings), layout.points.encode(held.readings)
         values, healthy = departures(gauge, values, points, held.history), ~held.faults.any(axis=1)
@@ -57,8 +63,13 @@ class Study:
         x = self.tables[fold, view].x[:, :count]
         return x, self._training(fold) & np.isfinite(x).all(axis=1)
 
-    def covers(self, view: str) -> bool:
-        """Whether the view has enough of every condition; short runs fill no window."""
+    def views(self) -> list[str]:
+        """Those with at least half of every condition's steps; short runs fill no window."""
+        if views := list(filter(self._covers, VIEWS)):
+            return views
+        raise InputError("second opinions need more labelled steps in which no reading is missing")
+
+    def _covers(self, view: str) -> bool:
         x, rows = self.rows(WHOLE, view, MOST_COLUMNS)
         seen = np.bincount(self.y[rows], minlength=len(self.conditions))
         return x.shape[1] > 0 and bool((2 * seen >= np.bincount(self.y[self.y >= 0])).all())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.arrays import Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.diagnosis.gauge import Gauge
 from benchwatch_bn.diagnosis.layout import Layout
@@ -27,7 +27,6 @@ from benchwatch_bn.opinions.panel.opinion import Filter, Opinion, amend, average
 from benchwatch_bn.opinions.panel.panel import NETWORK, POOLED, Panel, Standing
 from benchwatch_bn.opinions.panel.scoring import figures, fit_filter, fit_weights
 from benchwatch_bn.opinions.panel.study import WHOLE, Study
-from benchwatch_bn.opinions.panel.views import VIEWS
 
 Progress = Callable[[float], None]
 
@@ -51,11 +50,8 @@ class Trial(NamedTuple):
     view: str
     width: int
     train: Trainer
-    scores: Floats  # [step, condition], held out
     filter: Filter
-
-    def beliefs(self, starts: Flags) -> Floats:
-        return self.filter.run(self.scores, starts, np.zeros(self.scores.shape[1]))
+    beliefs: Floats  # [step, condition], held out
 
 
 def fit_panel(
@@ -82,13 +78,18 @@ def fit_to(
         progress((stage + part) / (len(METHODS) + 1))
 
     study = Study(spec, gauge, held, partial(report, 0))
+    views = study.views()
     opinions, beliefs, notes = dict[str, Opinion](), [], []
     for stage, (name, method) in enumerate(METHODS.items(), 1):
         started = budget.clock()
-        trial = _best_trial(study, method, held.starts, budget, partial(report, stage))
+        trial, *others = _trials(study, method, views, partial(report, stage))
+        # The first method is the quickest, so it alone tries every view.
+        views = views if stage > 1 else list(dict.fromkeys(t.view for t in (trial, *others)))[:2]
+        if budget.seconds and method.search_share:
+            trial = _searched(study, method, trial, budget)
         opinion = study.opinion(trial.train, WHOLE, trial.view, trial.width)[0]
         opinions[name] = replace(opinion, filter=trial.filter)
-        beliefs.append(trial.beliefs(held.starts))
+        beliefs.append(trial.beliefs)
         rows = int(study.rows(WHOLE, trial.view, trial.width)[1].sum())
         rows = min(rows, method.classifier.max_rows or rows)
         notes.append((budget.clock() - started, rows, f"{len(opinion.columns)} {trial.view}"))
@@ -98,47 +99,47 @@ def fit_to(
     return Panel(spec, gauge, study.conditions, study.features, opinions, comparison)
 
 
-def _best_trial(
-    study: Study, method: Method, starts: Flags, budget: Budget, progress: Progress
-) -> Trial:
-    classifier = clone(method.classifier).set_params(random_state=study.seed)
-    searching = budget.seconds > 0 and method.search_share > 0
+def _trials(study: Study, method: Method, views: list[str], progress: Progress) -> list[Trial]:
+    """The method on each view at each width, the best first."""
     shapes = [
         (view, width)
-        for view in filter(study.covers, VIEWS)
+        for view in views
         for width in sorted({min(w, len(study.tables[WHOLE, view].columns)) for w in method.widths})
     ]
-    if not shapes:
-        raise InputError("second opinions need more labelled steps in which no reading is missing")
-    trials = []
+    classifier, trials = clone(method.classifier).set_params(random_state=study.seed), []
     for view, width in shapes:
         trials.append(_try(study, classifier.train, view, width))
-        progress(len(trials) / len(shapes) / (1 + searching))
-    best = _least_loss(study, trials, starts)
-    if not searching:
-        return best
-    time = replace(budget, seconds=budget.seconds * method.search_share)
-    searcher = clone(classifier).set_params(search=True, budget=time)
+        progress(0.8 * len(trials) / len(shapes))
+    return _ranked(study, trials)
+
+
+def _searched(study: Study, method: Method, best: Trial, budget: Budget) -> Trial:
+    """The outcome of the method's swarm search, if it does better than `best` when held out."""
+    share = replace(budget, seconds=budget.seconds * method.search_share)
+    searcher = clone(method.classifier).set_params(
+        search=True, budget=share, random_state=study.seed
+    )
     x, rows = study.rows(WHOLE, best.view, best.width)
     found = searcher.tune(x[rows], study.y[rows], study.folds[rows])
     searched = _try(study, partial(searcher.train, **found), best.view, best.width)
-    return _least_loss(study, [best, searched], starts)
+    return _ranked(study, [best, searched])[0]
 
 
 def _try(study: Study, train: Trainer, view: str, width: int) -> Trial:
-    scores = study.held_out(train, view, width)
+    scores, classes = study.held_out(train, view, width), len(study.conditions)
     scored = ~np.isnan(scores[:, 0]) & (study.y >= 0)
     fitted = fit_filter(scores[scored], study.y[scored]) if scored.any() else Filter()
-    return Trial(view, width, train, scores, fitted)
+    beliefs = fitted.run(scores, study.starts, np.full(classes, 1 / classes))
+    return Trial(view, width, train, fitted, beliefs)
 
 
-def _least_loss(study: Study, trials: list[Trial], starts: Flags) -> Trial:
-    """Where a trial abstains it is charged the others' mean loss, so abstaining wins nothing."""
+def _ranked(study: Study, trials: list[Trial]) -> list[Trial]:
+    """By log-loss. One that abstains is charged the others' mean there, and so wins nothing."""
     steps = np.flatnonzero(study.y >= 0)
-    given = np.array([trial.beliefs(starts)[steps, study.y[steps]] for trial in trials])
+    given = np.array([trial.beliefs[steps, study.y[steps]] for trial in trials])
     losses, absent = np.nan_to_num(-np.log(given + 1e-6)), np.isnan(given)
     usual = losses.sum(axis=0) / np.maximum((~absent).sum(axis=0), 1)
-    return trials[int(np.where(absent, usual, losses).sum(axis=1).argmin())]
+    return [trials[i] for i in np.where(absent, usual, losses).sum(axis=1).argsort(kind="stable")]
 
 
 def _compare(

@@ -2,13 +2,17 @@
 
 import numpy as np
 
-from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.learning.memory import Memory
-from benchwatch_bn.learning.regressions import PRECISION, Regressions
+from benchwatch_bn.learning.regressions import PRECISION, SAMPLE_CASES, Regressions
 from benchwatch_bn.network import DiscreteNode, Network
 from benchwatch_bn.network.distributions import log_density
 
 SWEEPS = 2
+RARE = 0.01  # the share of readings at each end that lie outside the usual range
+GLITCH_RANGES = 5.0  # a glitch lies this many usual ranges further out
+MIN_GLITCH_CASES = 50
+LASTING = 10  # cases; a reading that stays wild this long is real
 
 
 def seeded(memory: Memory, network: Network, random: np.random.Generator) -> Memory:
@@ -23,6 +27,25 @@ def seeded(memory: Memory, network: Network, random: np.random.Generator) -> Mem
             donors = donors if network.sizes[node] else donors.mean(keepdims=True)
         values[gaps[:, node], node] = random.choice(donors, gaps[:, node].sum())
     return memory._replace(values=values)
+
+
+def without_glitches(memory: Memory, sizes: Ints) -> Memory:
+    """Treat a lone wild reading as missing: one is enough to wreck a least-squares fit."""
+    values = memory.values
+    if sizes.all() or len(values) < MIN_GLITCH_CASES:
+        return memory
+    sample = np.sort(values[:: len(values) // SAMPLE_CASES + 1], axis=0)
+    tail = max(int(RARE * len(sample)), 2)
+    low, high = sample[tail], sample[-1 - tail]
+    reach = np.where((sizes == 0) & (high > low), GLITCH_RANGES * (high - low), np.inf)
+    wild = (values < low - reach) | (values > high + reach)
+    wild[:, (wild | memory.missing)[-LASTING:].all(axis=0)] = False
+    if not wild.any():
+        return memory
+    for states in values[:, sizes > 0].T.astype(int):  # a rare state may well explain it
+        wild[np.bincount(states)[states] < 2 * tail * len(values) / len(sample)] = False
+    values = np.where(wild, sample[len(sample) // 2], values)
+    return memory._replace(values=values, missing=memory.missing | wild)
 
 
 def redrawn(memory: Memory, rows: range, network: Network, random: np.random.Generator) -> Memory:

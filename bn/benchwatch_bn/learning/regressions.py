@@ -9,7 +9,7 @@ from benchwatch_bn.learning.structure import Parents
 
 MAX_REGRESSORS = 12
 PRECISION = 1e-6  # of a column's spread: below this, cross-products hold only rounding
-RESOLUTION_CASES = 2048
+SAMPLE_CASES = 2048  # enough to tell a column's range and resolution
 
 
 class Regressions:
@@ -18,7 +18,7 @@ class Regressions:
     def __init__(self, values: Floats, sizes: Ints) -> None:
         self.sizes = sizes
         self._first = 1 + np.append(0, np.cumsum(np.where(sizes, sizes - 1, 1)))
-        sample = np.sort(values[:: len(values) // RESOLUTION_CASES + 1], axis=0)
+        sample = np.sort(values[:: len(values) // SAMPLE_CASES + 1], axis=0)
         steps = np.diff(sample, axis=0, append=np.inf)
         resolution = np.where(steps > 0, steps, np.inf).min(axis=0)
         constant = resolution == np.inf

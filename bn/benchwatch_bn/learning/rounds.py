@@ -7,7 +7,7 @@ import numpy as np
 
 from benchwatch_bn.learning.change import find_change
 from benchwatch_bn.learning.evidence import Evidence
-from benchwatch_bn.learning.filling import redrawn, seeded
+from benchwatch_bn.learning.filling import redrawn, seeded, without_glitches
 from benchwatch_bn.learning.maturity import Contest, Credits
 from benchwatch_bn.learning.memory import Memory
 from benchwatch_bn.learning.moves import Edit
@@ -47,7 +47,9 @@ class Round:
         memory = state.memory.joined(*new).bounded(settings.memory, constraints.faults)
         self._first_id, self._received = int(new[0].ids[0]), int(memory.ids[-1]) + 1
         self._random = np.random.default_rng([settings.seed, self._received])
-        self.state = replace(state, memory=seeded(memory, state.prior.network, self._random))
+        network = state.prior.network
+        memory = without_glitches(seeded(memory, network, self._random), np.array(network.sizes))
+        self.state = replace(state, memory=memory)
         self._unseen = memory.rows_from(self._first_id)
 
     def evidence(self, first: bool = True) -> Evidence:

@@ -42,7 +42,7 @@ def to_arrays(saved: Saved) -> dict[str, NDArray[Any]]:
     )
     return {
         "version": np.array(VERSION),
-        "header": np.frombuffer(msgspec.json.encode(header), np.uint8),
+        "header": np.frombuffer(msgspec.json.encode(header, enc_hook=np.generic.item), np.uint8),
         "since": prior.since,
         **memory.joined(*waiting)._asdict(),
     }

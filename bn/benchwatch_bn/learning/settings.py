@@ -31,9 +31,9 @@ class Settings:
     def __post_init__(self) -> None:
         if not 0 <= self.max_beta < np.inf:
             raise InputError(f"max_beta must be a number from 0 up, not {self.max_beta}")
-        if not isinstance(self.memory, int) or self.memory < MIN_MEMORY:
+        if not isinstance(self.memory, int | np.integer) or self.memory < MIN_MEMORY:
             raise InputError(f"memory must be {MIN_MEMORY} or more whole cases, not {self.memory}")
-        if not isinstance(self.seed, int) or self.seed < 0:
+        if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise InputError(f"seed must be a whole number from 0 up, not {self.seed}")
 
 

@@ -230,6 +230,33 @@ def test_constant_silent_and_duplicate_columns_are_ordinary():
     assert learner.network["zero"].sigma < 1e-5
 
 
+@pytest.mark.parametrize("row", [3, 4500])
+def test_a_glitch_costs_neither_edges_nor_maturity(row):
+    cases = healthy(BENCH.sample(7000, 0))[:5000]
+    cases[row, 4] = 65535
+    learner = OnlineLearner(blank(BENCH), **ROLES)
+    feed(learner, cases)
+    assert set(learner.network.edges) == {("speed", "pressure"), ("pressure", "flow")}
+    assert learner.network["flow"].sigma == pytest.approx(0.5, abs=0.02)
+    assert learner.beta == pytest.approx(0.4)
+
+
+def test_a_lasting_jump_is_no_glitch():
+    noise = np.random.default_rng(0).normal(size=(152_000, 1))
+    learner = OnlineLearner(Network.empty({"x": None}), memory=200_000)
+    learner.learn_many(noise[:150_000])
+    feed(learner, noise[150_000:] + 500)
+    assert learner.network["x"].intercept == pytest.approx(500, abs=0.2)
+
+
+def test_a_rare_fault_is_no_glitch():
+    cases = healthy(BENCH.sample(5000, 0))
+    cases[100:103, [0, 5]] += 1, 500
+    learner = OnlineLearner(blank(BENCH), **ROLES)
+    feed(learner, cases)
+    assert learner.network["shake"].effects["clog"].shift[1] == pytest.approx(500, abs=3)
+
+
 def test_the_circuit_stays_within_its_budget(monkeypatch):
     truth = random_discrete(14, 0)
 
@@ -244,7 +271,7 @@ def test_the_circuit_stays_within_its_budget(monkeypatch):
 
 
 def test_the_same_input_gives_the_same_edits_whether_saved_or_looked_at():
-    plain, restored = (OnlineLearner(blank(BENCH), memory=900, seed=3) for _ in range(2))
+    plain, restored = (OnlineLearner(blank(BENCH), memory=np.int64(900), seed=3) for _ in range(2))
     for part in np.array_split(with_gaps(BENCH.sample(1500, 0), 0.1), 50):
         assert restored.learn_many(part) == plain.learn_many(part)
         assert restored.network.names == BENCH.names

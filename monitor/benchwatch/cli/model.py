@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchwatch.cli.console import By, ConfigPath, Reason, console, print_table
+from benchwatch.cli.console import By, ConfigPath, Reason, console, errors, print_table
 from benchwatch_bn.errors import InputError
 
 if TYPE_CHECKING:
@@ -123,7 +123,8 @@ def export(
         diagnosis = load_model(config, store, version.number).diagnosis
     if diagnosis is None:
         raise InputError(f"version {version.number} has no network, as health was not known yet")
-    write_network(diagnosis.network, file)
+    if left_out := write_network(diagnosis.network, file):
+        errors.print(f"warning: {left_out}")
     console.print(f"Wrote the network of version {version.number} to {file}")
 
 

@@ -33,6 +33,22 @@ async def main():
 
 asyncio.run(main())
 """
+STOPWATCH = """
+import json, sys, time, paho.mqtt.client as paho
+
+def on_message(client, delays, message):
+    if not message.retain:
+        delays.append(time.time() - (json.loads(message.payload)["time"] // 0.1 + 1) * 0.1)
+    if len(delays) == int(sys.argv[2]):
+        print(delays)
+        client.disconnect()
+
+client = paho.Client(paho.CallbackAPIVersion.VERSION2, userdata=[])
+client.on_message = on_message
+client.connect("127.0.0.1", int(sys.argv[1]))
+client.subscribe("benchwatch/rig/diagnosis")
+client.loop_forever()
+"""
 
 
 def cpu_clock(process):
@@ -138,30 +154,26 @@ def throughput():
             row(f"Messages per CPU-second, 50 sensors, {name}", *figures, "1.5×", ratio >= 1.5)
 
 
-def latency(seconds=40):
+def latency(seconds=30):
     """Retracting a label makes the learner start again, which keeps it busy."""
-    with wide_rig(50, step=0.1, cases=30_000) as rig:
+    with wide_rig(50, step=0.1, cases=60_000) as rig:
         feeder = threading.Thread(target=send, args=(rig, 50, 500, 50, seconds + 5))
+        began = time.time()
         feeder.start()
         time.sleep(3)
-        rig.forget()
+        rig.hear_only("model", "replies")
+        command = [sys.executable, "-c", STOPWATCH, str(rig.broker.port), str(10 * seconds)]
+        stopwatch = subprocess.Popen(command, stdout=subprocess.PIPE)
         started, before = time.time(), rig.daemon.metrics()
-        wall_minus_monotonic = time.time() - time.monotonic()
         while time.time() - started < seconds:
             version = rig.daemon.metrics()["model_version"]
-            label = rig.post("label", faults={}, start=time.time() - 5, end=time.time() - 1)
+            label = rig.post("label", faults={}, start=began, end=began + 1)
             rig.wait_for("model", lambda model, v=version: model["version"] > v)
             rig.command("retract", label=label)
             rig.wait_for("model", lambda model, v=version: model["version"] > v + 1)
-            if not feeder.is_alive():
-                break
         after, elapsed = rig.daemon.metrics(), time.time() - started
         feeder.join()
-        delays = [
-            m.timestamp + wall_minus_monotonic - (np.floor(d["time"] / 0.1) + 1) * 0.1
-            for m in rig.consumer.messages[:]
-            if m.topic.endswith("/diagnosis") and (d := json.loads(m.payload))["faults"]
-        ]
+        delays = json.loads(stopwatch.communicate(timeout=10)[0])
     busy = (after["learner_seconds_total"] - before["learner_seconds_total"]) / elapsed
     median, p99 = 1000 * np.percentile(delays, [50, 99])
     what = f"End of a step to a subscriber, 50 sensors at 10 Hz, learner busy {busy:.0%}"

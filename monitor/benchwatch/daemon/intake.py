@@ -20,7 +20,6 @@ from benchwatch_adapters.payloads.source import Source
 # Messages are decoded in batches, as one wake-up costs more than a hundred of them.
 POLL = 0.25  # seconds between batches under the arrival clock, at most
 BATCH = 500  # messages; in a faster stream the pause shrinks, so a step's end finds few waiting
-GATHER = 0.002  # under the data clock, where any message may end a step
 # A backlog is worked off in slices, between which commands and scrapes are served.
 SLICE, BREATH = 0.03, 0.001  # seconds
 
@@ -39,7 +38,7 @@ class Intake:
     ) -> None:
         self._client, self._pipeline, self._dispatch = client, pipeline, dispatch
         self._telemetry, self._vitals = telemetry, vitals
-        self._by_arrival = config.clock == "arrival"
+        self._by_arrival, self._step = config.clock == "arrival", config.step
         self._dropped = 0
         self._poll, self._slice = POLL, BATCH
         self._unread: list[Message] = []
@@ -56,10 +55,9 @@ class Intake:
 
     async def run(self, alive: Callable[[float], None]) -> None:
         while True:
-            deadline = self._pipeline.deadline(time.time())
-            await self._wait(deadline - time.time())
+            await self._wait(time.time())
             started, batch = time.monotonic(), self._take()
-            self._advance(batch, deadline)
+            self._advance(batch)
             if batch:
                 self._resize(len(batch), time.monotonic() - started)
             alive(time.monotonic())
@@ -73,15 +71,20 @@ class Intake:
         elif not self._is_behind:
             self._vitals.recover("intake")
 
-    async def _wait(self, pause: float) -> None:
+    async def _wait(self, now: float) -> None:
+        pause = self._pipeline.deadline(now) - now
         if self._is_behind:
             await asyncio.sleep(BREATH)
-            return
-        await asyncio.sleep(min(pause, self._poll if self._by_arrival else GATHER))
-        if not self._by_arrival and not self._client.waiting:
+        elif self._by_arrival:
+            # The pipeline knows of no step to end until it has seen that step's messages.
+            await asyncio.sleep(min(pause, self._poll, self._end_of_step(now) - now))
+        else:
             with suppress(TimeoutError):
-                async with asyncio.timeout(pause):
+                async with asyncio.timeout(max(pause, BREATH)):
                     self._unread = await self._client.readings()
+
+    def _end_of_step(self, moment: float) -> float:
+        return (moment // self._step + 1) * self._step
 
     def _take(self) -> list[Message]:
         unread = self._unread or self._client.take_readings()
@@ -96,13 +99,14 @@ class Intake:
         if seconds > SLICE or count == self._slice:
             self._slice = max(BATCH // 5, int(self._slice * max(0.5, min(2, SLICE / seconds))))
 
-    def _advance(self, batch: list[Message], deadline: float) -> None:
+    def _advance(self, batch: list[Message]) -> None:
         # Time goes no further than what has been read, or the backlog would be late.
         now = batch[-1].time if self._is_behind else time.time()
         events = [*(self._feed(batch, now) if batch else ()), *self._pipeline.tick(now)]
         self._dispatch(events, now)
-        if any(isinstance(event, Steps) for event in events):
-            ended = batch[0].time if batch and not self._by_arrival else min(deadline, now)
+        for steps in (event for event in events if isinstance(event, Steps)):
+            arrived = batch[0].time if batch else now
+            ended = self._end_of_step(steps.times.item(0)) if self._by_arrival else arrived
             self._telemetry.exposition.observe_latency(time.time() - ended)
 
     def _feed(self, batch: list[Message], now: float) -> list[Event]:

@@ -1,6 +1,7 @@
 """Learning, on a thread beside the event loop. It hands over only finished, compiled models."""
 
 import asyncio
+import ctypes
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -90,7 +91,10 @@ class Learning:
         started = time.thread_time()
         has_learned = self._trainer[1].catch_up(time.time())
         self._vitals.count("learner_seconds_total", by=time.thread_time() - started)
-        return self._hand_over(config) if has_learned else None
+        if not has_learned:
+            return None
+        _return_memory()
+        return self._hand_over(config)
 
     def _hand_over(self, config: Config) -> Handover | None:
         models = self._store.models
@@ -105,3 +109,9 @@ class Learning:
             edits=models.edits(LATEST_EDITS),
             held=held,
         )
+
+
+def _return_memory() -> None:
+    """glibc would keep a round's freed arrays, a third of the daemon's size, for good."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -22,12 +22,12 @@ from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Reject
 from benchwatch.state import restore_pipeline
 from benchwatch.web import Controls, Page
 from benchwatch_adapters.mqtt.client import MqttClient, Will
-from benchwatch_adapters.mqtt.wire import LINGER
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.systemd import Notifier
 from benchwatch_bn.errors import InputError
 
 FIXED_KEYS = ("bench", "state_dir", "step", "clock", "broker", "http")
+MAX_GATHER = 0.05  # seconds between reads of a steady stream
 FAREWELL = 2.0  # seconds for the last events to reach the broker
 
 log = structlog.get_logger()
@@ -50,8 +50,8 @@ class Daemon:
             commands=[f"{prefix}/commands/+"],
             will=Will(f"{prefix}/status", WILL),
             owned=f"{prefix}/alarms/+",
-            # Arrival times need be no finer than this.
-            gather=min(config.step / 10, 0.05) if config.clock == "arrival" else LINGER,
+            # Under the data clock this adds to a step's latency; by arrival it only blurs times.
+            gather=min(config.step / (10 if config.clock == "arrival" else 20), MAX_GATHER),
         )
         self._announcer = Announcer(prefix, client, pipeline)
         self._telemetry = Telemetry(config, pipeline, client, store, vitals)

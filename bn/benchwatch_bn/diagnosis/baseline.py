@@ -8,6 +8,7 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats, kernel
 
 LAGS = np.array([0.2, 1.5, 5, 15, 45, 135])  # time constants, in steps
+LEV, UNSEEN = 1.0, 0.5
 _CURVED_LAGS = (0, 1, 3)
 _MOST_POINTS_FOR_PRODUCTS = 6
 _EXTRAPOLATION_ERROR = 0.15  # as a share of the change expected beyond the range seen
@@ -39,6 +40,7 @@ class History:
 
     def __init__(self, points: int) -> None:
         self.state = np.zeros((len(LAGS), 2, points))
+        self.none = np.empty((0, 2, len(LAGS), points))  # the history of no steps
 
     def follow(self, points: Floats, starts: Flags) -> Floats:
         """[step, (mean, weight unseen), lag, operating point]."""
@@ -54,6 +56,7 @@ class Expectation(NamedTuple):
     values: Floats  # [step, sensor]
     doubt: Floats  # [step, sensor]; the standard deviation of `values`
     unfamiliar: Flags  # [step]
+    silent: Flags  # [step, point]; `values` are then those at the middle of its range
 
 
 @dataclass(frozen=True)
@@ -68,20 +71,23 @@ class Baseline:
 
     def expect(self, history: Floats) -> Expectation:
         if not len(self.low):
+            never = np.zeros((len(history), 0), bool)
             values = np.repeat(self.weights, len(history), axis=0)
-            return Expectation(values, np.zeros_like(values), np.zeros(len(history), bool))
+            return Expectation(values, np.zeros_like(values), never.any(axis=1), never)
         scaled = _scaled(history, self.low, self.high)
+        silent = _silent(history) & ((self.low != 0) | (self.high != 0))
         features = _features(scaled)
         linear = features[:, : len(self.leverage)]
         slopes = self.weights[1 : len(self.leverage)].reshape(len(LAGS), len(self.low), -1)
         beyond = (np.abs(scaled[:, 0]) - 1).clip(0) @ np.abs(slopes.sum(axis=0))
         leverage = ((linear @ self.leverage) * linear).sum(axis=1, keepdims=True)
-        region = (_EXTRAPOLATION_ERROR * beyond) ** 2 + leverage * self.noise**2
+        leverage[silent.any(axis=1)] = 0
+        region = (_EXTRAPOLATION_ERROR * beyond) ** 2 + LEV * leverage * self.noise**2
         # What was not seen may have been anything down to a standstill.
         reach = np.maximum(np.abs(self.high + self.low) / _width(self.low, self.high), 1)
-        unseen = np.tensordot(history[:, 1] * reach, np.abs(slopes), 2) / 2
+        unseen = np.tensordot(history[:, 1] * reach * ~silent[:, None], np.abs(slopes), 2) * UNSEEN
         unfamiliar = (region > self.noise**2).mean(axis=1) > _UNFAMILIAR_SHARE
-        return Expectation(features @ self.weights, np.sqrt(region + unseen**2), unfamiliar)
+        return Expectation(features @ self.weights, np.sqrt(region + unseen**2), unfamiliar, silent)
 
 
 def fit_baseline(history: Floats, values: Floats, floor: Floats) -> Baseline:
@@ -135,9 +141,14 @@ def _width(low: Floats, high: Floats) -> Floats:
 
 
 def _scaled(history: Floats, low: Floats, high: Floats) -> Floats:
-    """[step, lag, point], from −1 to 1 over the range seen; 0 for a point long silent."""
+    """[step, lag, point], from −1 to 1 over the range seen; 0 for a silent point."""
     scaled = (2 * history[:, 0] - low - high) / _width(low, high)
-    return np.where((history[:, 1] < 0.999) & ((low != 0) | (high != 0)), scaled, 0)
+    return np.where(~_silent(history)[:, None] & ((low != 0) | (high != 0)), scaled, 0)
+
+
+def _silent(history: Floats) -> Flags:
+    """[step, point]: missing now, and for most of the last few steps."""
+    return (history[:, 1, 0] > 0.5) & (history[:, 1, 2] > 0.5)
 
 
 def _features(scaled: Floats) -> Floats:

@@ -13,15 +13,9 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
 
-_TRUSTED_NATS = 4.0
+STIFF = 20.0
 _INDEPENDENT_SHARE = 0.2  # of the held-out cases, when they are weighed against the defaults
 _SWITCHING, _PERSISTENCE = 1e-3, 0.9
-
-
-def evidence_of(log_likelihood: Floats) -> Floats:
-    """Each hypothesis's lag behind the best, compressed: no model is right far in its tails."""
-    lag = log_likelihood.max(axis=-1, keepdims=True) - log_likelihood
-    return np.asarray(-_TRUSTED_NATS * np.log1p(lag / _TRUSTED_NATS))
 
 
 @dataclass(frozen=True)
@@ -84,7 +78,7 @@ def calibrate(
     counts = scored * _INDEPENDENT_SHARE
     rates = np.log([_SWITCHING / (1 - _SWITCHING), _PERSISTENCE / (1 - _PERSISTENCE)])
     first = np.r_[np.sqrt((defaults - least).clip(0.01)), np.zeros(faulty.shape[1]), rates]
-    stiffness = np.r_[np.full(forms, 4.0), np.full(faulty.shape[1], 10.0), 0.2, 0.2]
+    stiffness = np.r_[np.full(forms, STIFF), np.full(faulty.shape[1], 10.0), 0.2, 0.2]
 
     def run(point: Floats) -> tuple[Calibration, Floats, Floats, Floats]:
         weights, biases = least + point[:forms] ** 2, point[forms:-2]

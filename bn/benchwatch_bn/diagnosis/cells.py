@@ -11,7 +11,6 @@ import numpy as np
 
 from benchwatch_bn.arrays import Floats, Ints, kernel
 
-DEGREES_OF_FREEDOM = 8.0
 _PRODUCTS_AT_ONCE = 1 << 19
 
 
@@ -53,7 +52,8 @@ class Scores(NamedTuple):
 class Scorer:
     """One mixture per hypothesis, compiled."""
 
-    def __init__(self, mixtures: Sequence[Cells]) -> None:
+    def __init__(self, mixtures: Sequence[Cells], freedom: float) -> None:
+        self._freedom = freedom
         cells = mix(mixtures, [1.0] * len(mixtures))
         self._bounds = np.cumsum([0, *(len(mixture.shares) for mixture in mixtures)])
         self._means = cells.means
@@ -79,6 +79,7 @@ class Scorer:
                 self._pulls,
                 self._constants,
                 self._bounds,
+                self._freedom,
                 scores,
             )
         return Scores(*scores)
@@ -94,6 +95,7 @@ def _score(
     pulls: Floats,
     constants: Floats,
     bounds: Ints,
+    freedom: float,
     scores: Floats,
 ) -> None:
     """With P a cell's precision, `products` holds P·x and `pulls` P·mean."""
@@ -126,8 +128,8 @@ def _score(
                 for sensor in range(size):
                     distance += gradient[sensor] * (known[sensor] - means[cell, sensor])
                 distance = max(distance, 0.0)
-                power = (DEGREES_OF_FREEDOM + size - absent) / 2
-                density -= power * np.log(1 + distance / DEGREES_OF_FREEDOM)
+                power = (freedom + size - absent) / 2
+                density -= power * np.log(1 + distance / freedom)
                 if density <= best:
                     total += np.exp(density - best)
                     continue

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from benchwatch_bn.arrays import Floats
+from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import ExpertEffect
 from benchwatch_bn.diagnosis.cells import Cells
 from benchwatch_bn.diagnosis.inputs import SLOPE, SPREAD
@@ -15,14 +15,23 @@ UNKNOWN_SIZES = np.array([2.5, 7, 20])  # of "low" and "high", in healthy standa
 KNOWN_SIZES = np.array([0.5, 1.6])  # as multiples of what was stated or seen
 SEVERITY_SPREAD = 0.35
 # How far one sensor may stray from the pattern, as a share of the fault's size.
-NAMED_SLACK, SEEN_SLACK, NEIGHBOUR_SLACK, OTHER_SLACK = 0.45, 0.15, 0.2, 0.03
+NAMED_SLACK, SEEN_SLACK, NEIGHBOUR_SLACK, OTHER_SLACK = 0.45, 0.25, 0.35, 0.06
 _ONSET_SLOPE = 0.3
 
 
+def related_sensors(named: Flags, links: Floats) -> Flags:
+    """[state, sensor]: where side effects that the expert left out are likeliest.
+
+    Those are the sensors of faults that share one with the state, and their neighbours.
+    """
+    shared = named @ named.T @ named
+    return np.asarray(shared | (shared @ (links + links.T) > 0))
+
+
 def expert_departure(
-    effects: Mapping[str, ExpertEffect], columns: Columns, scale: Floats, sd: Floats, near: Floats
+    effects: Mapping[str, ExpertEffect], columns: Columns, scale: Floats, sd: Floats, near: Flags
 ) -> Cells | None:
-    """How the readings move, in units of `scale`; `near` links sensors that the expert joined."""
+    """How the readings move, in units of `scale`; `near` marks the related sensors."""
     stated = [effects.get(name, 0.0) for name in columns.names]
     signs = np.array([(effect == "high") - (effect == "low") for effect in stated])
     amounts = np.array([0 if isinstance(effect, str) else effect for effect in stated]) / scale
@@ -32,7 +41,7 @@ def expert_departure(
     multiples = np.geomspace(*KNOWN_SIZES, len(UNKNOWN_SIZES))
     shifts = np.outer(UNKNOWN_SIZES, signs * sd) + np.outer(multiples, amounts)
     sizes = (np.abs(shifts) / sd)[:, named].mean(axis=1)
-    unnamed = np.where(near @ named, NEIGHBOUR_SLACK, OTHER_SLACK) * sd
+    unnamed = np.where(near, NEIGHBOUR_SLACK, OTHER_SLACK) * sd
     return _graded(shifts, np.where(named, NAMED_SLACK * shifts, np.outer(sizes, unnamed)))
 
 

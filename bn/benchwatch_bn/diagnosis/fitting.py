@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats
-from benchwatch_bn.diagnosis.belief import Calibration, calibrate, evidence_of
+from benchwatch_bn.diagnosis.belief import Calibration, calibrate
 from benchwatch_bn.diagnosis.bench import BenchSpec, Edge
 from benchwatch_bn.diagnosis.cells import Cells
-from benchwatch_bn.diagnosis.effects import expert_departure
+from benchwatch_bn.diagnosis.effects import expert_departure, related_sensors
 from benchwatch_bn.diagnosis.folds import FOLDS, GAP
-from benchwatch_bn.diagnosis.inputs import AVERAGE, LAYERS, READING
+from benchwatch_bn.diagnosis.inputs import LAYERS, READING
 from benchwatch_bn.diagnosis.layers import LayerFit
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.memory import Memory
-from benchwatch_bn.diagnosis.novelty import JUDGED_LAYERS, fit_limits, misfits
-from benchwatch_bn.diagnosis.parameters import Parameters, prior_of
+from benchwatch_bn.diagnosis.novelty import JUDGED_LAYERS, Novelty, fit_limits, misfits
+from benchwatch_bn.diagnosis.parameters import Parameters, is_settled, prior_of
 from benchwatch_bn.diagnosis.training import Training
 
 # By layer, for its richest form, until held-out cases say otherwise.
@@ -44,15 +44,17 @@ class Fit:
         evidence, measures = self._hold_out(np.flatnonzero(judged).tolist())
         settled, settling, self.beliefs = self._calibrations(evidence)
         used = judged | (np.maximum(settled.weights, settling.weights) > _NEGLIGIBLE_WEIGHT)
-        count, sensors = len(training.conditions), int(training.gauge.known.sum())
+        pooled = np.tensordot(settled.weights, evidence, 1)
+        discord = Novelty().disagreement(pooled, self.beliefs, training.starts)
         self.parameters = Parameters(
             training.gauge,
+            training.silences,
             self._states,
             training.conditions,
             training.trust,
             [form for form, keep in zip(forms, used, strict=True) if keep],
             np.flatnonzero(judged[used]).tolist(),
-            np.array([fit_limits(each, training.condition, count, sensors) for each in measures]),
+            fit_limits(measures, discord, training.condition, training.gauge.known.sum()),
             replace(settled, weights=settled.weights[used]),
             replace(settling, weights=settling.weights[used]),
         )
@@ -70,7 +72,11 @@ class Fit:
         sd = np.sqrt(health.shares @ health.covariances.diagonal(0, 1, 2))
         links, scale = columns.links(self._spec.edges), self.training.gauge.baseline.noise
         effects = [f.effects.get(state, {}) for f in self._spec.faults for state in f.states]
-        departures = [expert_departure(e, columns, scale, sd, links + links.T) for e in effects]
+        named = np.reshape([np.isin(columns.names, list(e)) for e in effects], (-1, len(sd))) > 0
+        departures = [
+            expert_departure(each, columns, scale, sd, near)
+            for each, near in zip(effects, related_sensors(named, links), strict=True)
+        ]
         return {state: each for state, each in enumerate(departures) if each is not None}
 
     def _hold_out(self, judges: list[int]) -> tuple[Floats, Floats]:
@@ -85,7 +91,7 @@ class Fit:
             for index, form in enumerate(forms):
                 values = training.layers[form.layer, rows]
                 scores = form.scorer(training.conditions, seen).score(values)
-                evidence[index, rows] = evidence_of(scores.log_likelihood)
+                evidence[index, rows] = form.evidence(scores)
                 if index in judges:
                     own = misfits(scores, values)[np.arange(len(rows)), training.condition[rows]]
                     measures[judges.index(index), rows] = own
@@ -94,12 +100,12 @@ class Fit:
     def _calibrations(self, evidence: Floats) -> tuple[Calibration, Calibration, Floats]:
         """With all layers, and with the readings alone; neither is told where a run starts."""
         training, layers = self.training, self._layers
-        defaults = DEFAULT_WEIGHTS[layers] * self._richest
+        defaults = DEFAULT_WEIGHTS[layers] / 3
         # Labelled faults cannot vouch for ignoring what the expert's other faults show in.
         unseen = set(self._experts) - {state for each in training.conditions for state in each}
         least = defaults * (0.5 if unseen else 0.0)
         order = np.argsort(training.folds, kind="stable")[(training.folds == GAP).sum() :]
-        settled = ~np.isnan(training.layers[AVERAGE]).all(axis=1) & (AVERAGE in layers)
+        settled = is_settled(training.layers)
         prior = prior_of(len(training.conditions), len(self._states))
         beliefs, calibrations = np.tile(prior / prior.sum(), (len(settled), 1)), []
         for forms, scored in ((layers == READING, np.ones_like(settled)), (layers >= 0, settled)):

@@ -13,25 +13,44 @@ from operator import add
 import numpy as np
 
 from benchwatch_bn.arrays import Floats, Ints
-from benchwatch_bn.diagnosis.cells import Cells, Scorer, mix
+from benchwatch_bn.diagnosis.cells import Cells, Scorer, Scores, mix
 from benchwatch_bn.diagnosis.layout import Hypothesis
 from benchwatch_bn.diagnosis.moments import Moments, relative_spectrum
 
 PRIOR_CASES = 1.0  # per sensor: how hard a group's covariance is drawn towards health's
-WANDER = 1.0
+PURE = 0.9
+DENSE = 5
+TRUSTED_NATS = 4.0
+STRAY = 2.0
+FREEDOM = {"shared": 100.0, "own": 8.0, "modes": 8.0}
 
 
 @dataclass(frozen=True)
 class Form:
     layer: int
+    kind: str
     seen: list[Cells | None]  # by condition; the first is health
     departures: dict[int, Cells]  # by state
 
     def scorer(
-        self, hypotheses: Sequence[Hypothesis], conditions: Mapping[Hypothesis, tuple[int, float]]
+        self,
+        hypotheses: Sequence[Hypothesis],
+        conditions: Mapping[Hypothesis, tuple[int, float]],
+        disturbances: Sequence[Cells] = (),
     ) -> Scorer:
         """`conditions` gives a labelled hypothesis's index, and how far its cases tell all."""
-        return Scorer([self._mixture(each, *conditions.get(each, (-1, 0))) for each in hypotheses])
+        mixtures = [self._mixture(each, *conditions.get(each, (-1, 0))) for each in hypotheses]
+        return Scorer([reduce(add, disturbances, each) for each in mixtures], FREEDOM[self.kind])
+
+    def evidence(self, scores: Scores) -> Floats:
+        """Each hypothesis's lag behind the best, compressed: no model is right in its far tails.
+
+        Far from all its cases, a form with several covariances merely names the widest.
+        """
+        lag = scores.log_likelihood.max(axis=1, keepdims=True) - scores.log_likelihood
+        evidence = -TRUSTED_NATS * np.log1p(lag / TRUSTED_NATS)
+        stray = scores.distance.min(axis=1, keepdims=True) / (self.health.means.shape[1] + 10)
+        return evidence if self.kind == "shared" else evidence / (1 + (stray / STRAY) ** 2)
 
     @property
     def health(self) -> Cells:
@@ -43,14 +62,17 @@ class Form:
         departures = [self.departures[state] for state in hypothesis if state in self.departures]
         composed = reduce(add, departures, self.health)
         seen = self.seen[condition] if condition > 0 else None
+        if seen is not None and self.kind == "shared" and trust > PURE:
+            return seen
         return composed if seen is None else mix([seen, composed], [trust, 1 - trust])
 
 
 def fit_cells(
-    moments: Moments, conditions: int, shared: bool, links: Floats, noise: Floats
+    moments: Moments, conditions: int, kind: str, links: Floats, noise: Floats
 ) -> list[Cells | None]:
     """Each condition's mixture; None for one without cases."""
     condition, count, mean, scatter, wander = moments
+    shared = kind == "shared"
     pooled = np.ones(len(count), bool) if shared else condition == 0
     covariance = scatter[pooled].sum(axis=0, keepdims=True) / count[pooled].sum()
     cases = count[pooled].sum(keepdims=True)
@@ -58,8 +80,11 @@ def fit_cells(
         prior = PRIOR_CASES * len(noise)
         cases = count + prior
         covariance = (scatter + prior * covariance) / cases[:, None, None]
-    covariance = through_network(covariance + np.diag(noise**2), links, cases)
-    covariance = np.broadcast_to(covariance, scatter.shape) + (0 if shared else WANDER * wander)
+    plain = covariance + np.diag(noise**2)
+    covariance = through_network(plain, links, cases)
+    if shared:  # all cases together can afford the small correlations that no edge holds
+        covariance += (plain - covariance) * cases / (cases + DENSE * len(noise))
+    covariance = np.broadcast_to(covariance, scatter.shape) + wander * (kind == "modes")
     return [
         Cells(count[own] / count[own].sum(), mean[own], covariance[own]) if own.any() else None
         for own in condition == np.arange(conditions)[:, None]

@@ -5,22 +5,38 @@ combination, and whatever is one fault away from the leading one. The leader cli
 to any number of coinciding faults, at a cost that grows with their number and not its square.
 """
 
+from itertools import combinations
+
 import numpy as np
 
 from benchwatch_bn.arrays import Floats
+from benchwatch_bn.diagnosis.cells import Cells
 from benchwatch_bn.diagnosis.layout import Hypothesis, Layout
+from benchwatch_bn.diagnosis.novelty import Limits
 from benchwatch_bn.diagnosis.parameters import Parameters, prior_of
 
 MOST_COINCIDING = 4
+COINCIDENCE_COST, OVERLAP_COST = 0.0, 2.5
 
 
 class Hypotheses:
-    def __init__(self, parameters: Parameters, layout: Layout, members: tuple[Hypothesis, ...]):
+    def __init__(
+        self,
+        parameters: Parameters,
+        layout: Layout,
+        members: tuple[Hypothesis, ...],
+        silent: tuple[int, ...],
+    ) -> None:
         self.members = members
         self.states = layout.membership(members)
         self.prior = prior_of(len(members), len(parameters.states))
-        self.scorers = [form.scorer(members, parameters.seen) for form in parameters.forms]
-        self.limits = np.stack([_limits(parameters, each) for each in members], axis=1)
+        self.costs = np.array([_cost(each, parameters) for each in members])
+        self.scorers = [parameters.scorer(form, members, silent) for form in parameters.forms]
+        like = [_conditions_like(each, parameters) for each in members]
+        self.limits = Limits(
+            np.stack([parameters.limits.misfit[:, each].max(axis=1) for each in like], axis=1),
+            np.array([parameters.limits.disagreement[each].max() for each in like]),
+        )
 
     def belief_from(self, beliefs: dict[Hypothesis, float]) -> Floats:
         """Beliefs in other hypotheses, moved to these; what has no place goes to the prior."""
@@ -39,8 +55,25 @@ def around(leader: Hypothesis, parameters: Parameters, layout: Layout) -> tuple[
     return tuple(sorted(members))
 
 
-def _limits(parameters: Parameters, hypothesis: Hypothesis) -> Floats:
+def _cost(hypothesis: Hypothesis, parameters: Parameters) -> float:
+    """Nats a step against an unlabelled pair, by how far both faults show in the same sensors.
+
+    Otherwise a second fault would be named for every side effect of the first.
+    """
+    if hypothesis in parameters.seen:
+        return 0.0
+    departures = parameters.forms[0].departures
+    prints = [_footprint(departures[state]) for state in hypothesis if state in departures]
+    return sum(COINCIDENCE_COST + OVERLAP_COST * float(a @ b) for a, b in combinations(prints, 2))
+
+
+def _footprint(departure: Cells) -> Floats:
+    """[sensor], of length 1: the root mean square of what a fault does."""
+    squares = departure.shares @ (departure.means**2 + departure.covariances.diagonal(0, 1, 2))
+    return np.asarray(np.sqrt(squares / squares.sum()))
+
+
+def _conditions_like(hypothesis: Hypothesis, parameters: Parameters) -> list[int]:
     """A combination never labelled may misfit as much as health or any of its faults."""
     parts = [hypothesis] if hypothesis in parameters.seen else [(), *zip(hypothesis)]
-    known = [parameters.seen[part][0] for part in parts if part in parameters.seen]
-    return np.asarray(parameters.limits[:, known].max(axis=1))
+    return [parameters.seen[part][0] for part in parts if part in parameters.seen]

@@ -5,7 +5,7 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.diagnosis.layout import Layout
-from benchwatch_bn.diagnosis.novelty import CALM, persist
+from benchwatch_bn.diagnosis.novelty import Novelty
 from benchwatch_bn.diagnosis.structure import network_cases, states_in
 from benchwatch_bn.diagnosis.verdicts import Verdicts
 from benchwatch_bn.inference import Inference
@@ -27,16 +27,15 @@ class ImportedTracker:
         hidden = ~np.isin(network.names, [sensor.name for sensor in spec.sensors])
         drawn = np.where(hidden, np.nan, network.sample(_DRAWS, seed=spec.seed))
         self._least_evidence = self._engine.evaluate(drawn).log_evidence.min() - 1e-9
-        self._log_odds = CALM
+        self._novelty = Novelty()
 
     def track(self, readings: Floats, starts: Flags) -> Verdicts:
         self._readings = readings
         probabilities, log_evidence = self._evaluate(readings)
         strange = (log_evidence < self._least_evidence).astype(float)
-        log_odds = persist(strange, np.array(starts, bool), self._log_odds)
-        self._log_odds = log_odds[-1] if len(log_odds) else self._log_odds
+        unexplained = self._novelty.persisting(strange, np.array(starts, bool))
         unknown, never = np.full(readings.shape, np.nan), np.zeros(len(readings), bool)
-        return Verdicts(probabilities, 1 / (1 + np.exp(-log_odds)), never, unknown, unknown)
+        return Verdicts(probabilities, unexplained, never, unknown, unknown)
 
     def explain(self, row: int, fault: int | None) -> Floats:
         hidden = np.eye(len(self._spec.sensors) + 1, len(self._spec.sensors), -1, bool)

@@ -42,9 +42,8 @@ class LayerFit:
         self._paired = values - self._health_of_run(values, training.runs[rows])
         modes = training.modes[rows]
         plain = Groups(values, self._condition, 0 * modes, self._folds)
-        self.kinds = {"shared": plain, "own": plain}
-        if modes.any():
-            self.kinds["modes"] = Groups(values, self._condition, modes, self._folds)
+        split = Groups(values, self._condition, modes, self._folds) if modes.any() else plain
+        self.kinds = {"shared": plain, "own": plain, "modes": split}
 
     def forms(self, experts: Mapping[int, Cells], held_out: int | None = None) -> list[Form]:
         """One of each kind, from the simplest to the richest."""
@@ -52,8 +51,10 @@ class LayerFit:
         shifts, cases = self._shifts(held_out)
         forms = []
         for kind, groups in self.kinds.items():
-            seen = fit_cells(groups.without(held_out), count, kind == "shared", self._links, noise)
-            form = Form(self.layer, seen, {s: in_layer(e, self.layer) for s, e in experts.items()})
+            seen = fit_cells(groups.without(held_out), count, kind, self._links, noise)
+            form = Form(
+                self.layer, kind, seen, {s: in_layer(e, self.layer) for s, e in experts.items()}
+            )
             for state in np.flatnonzero(cases).tolist():
                 departure = self._departure(form, kind, state, shifts[state], cases[state])
                 if state in experts and cases[state] < _CASES_TO_RETIRE_EFFECTS:

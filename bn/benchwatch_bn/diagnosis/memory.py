@@ -32,8 +32,7 @@ class Memory:
     def empty(cls, spec: BenchSpec, history: History) -> Self:
         flags, numbers = np.empty(0, bool), np.empty(0, np.int64)
         readings, faults = np.empty((0, len(spec.sensors))), np.empty((0, len(spec.faults)), int)
-        past = history.follow(readings[:, : history.state.shape[-1]], flags)
-        return cls(readings, past, faults, flags, numbers, numbers, np.empty(0), flags)
+        return cls(readings, history.none, faults, flags, numbers, numbers, np.empty(0), flags)
 
     def __len__(self) -> int:
         return len(self.runs)

@@ -1,18 +1,63 @@
-"""`unexplained`: how badly even the believed hypothesis fits, against its held-out cases."""
+"""`unexplained`: how badly even the believed hypothesis fits, against its held-out cases.
 
-from collections.abc import Sequence
+There are two signs. The inputs lie far from what the hypothesis expects, or the forms disagree
+about which hypothesis it is, as they do on a fault that resembles one in level and another in
+spread.
+"""
+
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
+from benchwatch_bn.diagnosis.baseline import moving_average
 from benchwatch_bn.diagnosis.cells import Scores
 from benchwatch_bn.diagnosis.inputs import AVERAGE, READING, SPREAD
 
 JUDGED_LAYERS = (READING, AVERAGE, SPREAD)
-CALM = -6.0  # the log-odds of `unexplained` while everything fits
-REACH = 3.2  # limits lie this many times as far above the median as the ninth decile does
+CALM, ALARMED = -6.0, 4.0  # the bounds of the log-odds of `unexplained`
+# A limit lies this many times as far above the held-out median as the ninth decile does.
+HEALTHY_REACH, FAULTY_REACH = 3.2, 1.75
+LEAST_DISAGREEMENT = 0.7
+_DISAGREEMENT_RATE = 0.15
 _LEAST_CASES = 30
-_SHARPNESS = 4.0
+_SHARPNESS = 10.0
+
+
+class Limits(NamedTuple):
+    misfit: Floats  # [judge, hypothesis, 2]
+    disagreement: Floats  # [hypothesis]
+
+
+class Novelty:
+    def __init__(self, previous: Self | None = None) -> None:
+        self._log_odds: float = previous._log_odds if previous else CALM
+        self._lag: Floats = previous._lag.copy() if previous else np.zeros((2, 1))
+
+    def judge(
+        self, measures: Floats, pooled: Floats, beliefs: Floats, limits: Limits, starts: Flags
+    ) -> tuple[Floats, Floats]:
+        """Each step's `unexplained`, and the doubt that its probabilities deserve.
+
+        Doubt comes at once, or an unknown fault would raise a known one's alarm first.
+        """
+        excess = np.nan_to_num(measures - limits.misfit[:, None], nan=-9).max(axis=3)
+        discord = self.disagreement(pooled, beliefs, starts)[:, None] - limits.disagreement
+        unexplained = self.persisting(
+            _past(np.maximum(excess.max(axis=0), discord), beliefs), starts
+        )
+        return unexplained, np.maximum(_past(excess[:2].max(axis=0), beliefs), unexplained) ** 2
+
+    def disagreement(self, pooled: Floats, beliefs: Floats, starts: Flags) -> Floats:
+        """[step]: how far the belief lags each form's own favourite, smoothed and logged."""
+        lag = -(pooled * beliefs).sum(axis=1, keepdims=True)
+        return np.log1p(moving_average(lag, starts, _DISAGREEMENT_RATE, self._lag)[0][:, 0])
+
+    def persisting(self, strange: Floats, starts: Flags) -> Floats:
+        """High once steps have been strange for a while: a known fault is too, as it sets in."""
+        log_odds = _accumulate(strange, starts, self._log_odds)
+        self._log_odds = log_odds[-1] if len(log_odds) else self._log_odds
+        return 1 / (1 + np.exp(-log_odds))
 
 
 def misfits(scores: Scores, values: Floats) -> Floats:
@@ -22,31 +67,35 @@ def misfits(scores: Scores, values: Floats) -> Floats:
     return np.where(present[:, :, None] > 0, np.log(measures), np.nan)
 
 
-def fit_limits(measures: Floats, conditions: Ints, count: int, sensors: int) -> Floats:
-    """[condition, 2] from held-out `measures`; never below what Gaussian noise itself reaches."""
+def fit_limits(measures: Floats, disagreement: Floats, conditions: Ints, sensors: int) -> Limits:
+    """By condition, from held-out cases; never below what Gaussian noise itself reaches."""
     least = np.log([(sensors + 4 * np.sqrt(2 * sensors) + 13) / (sensors + 1), 25])
-    limits = np.tile(least + 0.5, (count, 1))
-    for condition in range(count):
+    misfit = np.array([_limits(each, conditions, least) for each in measures])
+    floor = np.array([LEAST_DISAGREEMENT])
+    return Limits(misfit, _limits(disagreement[:, None].clip(0.5), conditions, floor)[:, 0])
+
+
+def _limits(measures: Floats, conditions: Ints, least: Floats) -> Floats:
+    limits = np.tile(least + 0.5, (conditions.max() + 1, 1))
+    for condition in range(len(limits)):
         own = measures[(conditions == condition) & ~np.isnan(measures[:, 0])]
+        limits[condition] = limits[0]
         if len(own) >= _LEAST_CASES:
             median, decile = np.quantile(own, [0.5, 0.9], axis=0)
-            limits[condition] = np.maximum(median + REACH * (decile - median), least)
-        else:
-            limits[condition] = limits[0]
+            reach = FAULTY_REACH if condition else HEALTHY_REACH
+            limits[condition] = np.maximum(median + reach * (decile - median), least)
     return limits
 
 
-def strangeness(excesses: Sequence[Floats], belief: Floats) -> Floats:
-    """[step], 0 to 1: the belief in hypotheses that are past a limit in any of the layers."""
-    excess = np.fmax.reduce(np.concatenate(excesses, axis=2), axis=2, initial=-9)
-    return np.asarray((belief / (1 + np.exp(-_SHARPNESS * excess))).sum(axis=1))
+def _past(excess: Floats, beliefs: Floats) -> Floats:
+    """[step]: the belief in hypotheses that are past a limit."""
+    return np.asarray((beliefs * (1 + np.tanh(_SHARPNESS * excess / 2)) / 2).sum(axis=1))
 
 
 @kernel
-def persist(strange: Floats, starts: Flags, log_odds: float) -> Floats:
-    """Log-odds that rise by up to 1 a step: a known fault misfits too, while it sets in."""
+def _accumulate(strange: Floats, starts: Flags, log_odds: float) -> Floats:
     result = np.empty_like(strange)
     for step in range(len(strange)):
         log_odds = (CALM if starts[step] else log_odds) + 2 * strange[step] - 1
-        result[step] = log_odds = min(max(log_odds, CALM), -CALM)
+        result[step] = log_odds = min(max(log_odds, CALM), ALARMED)
     return result

@@ -1,32 +1,47 @@
 """Everything fitted to the cases, as the tracker needs it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from benchwatch_bn.arrays import Floats
+from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.belief import Calibration
+from benchwatch_bn.diagnosis.cells import Cells, Scorer
 from benchwatch_bn.diagnosis.forms import Form
 from benchwatch_bn.diagnosis.gauge import Gauge
+from benchwatch_bn.diagnosis.inputs import AVERAGE, READING
 from benchwatch_bn.diagnosis.layout import Hypothesis
+from benchwatch_bn.diagnosis.novelty import Limits
 
 
 @dataclass(frozen=True)
 class Parameters:
     gauge: Gauge
+    silences: list[list[Cells]]  # [point][layer]: what is left unexplained while a point is silent
     states: list[int]  # the faulty states that have cases or effects
     conditions: list[Hypothesis]  # those with cases; health first
     trust: Floats  # [condition]
     forms: list[Form]
     judges: list[int]  # the forms that `unexplained` asks; the first is on the readings
-    limits: Floats  # [judge, condition, 2]
+    limits: Limits  # by condition
     settled: Calibration
     settling: Calibration  # for steps without derived inputs
 
     @cached_property
     def seen(self) -> dict[Hypothesis, tuple[int, float]]:
         return {each: (i, float(self.trust[i])) for i, each in enumerate(self.conditions)}
+
+    def scorer(self, form: Form, hypotheses: Sequence[Hypothesis], silent: Sequence[int]) -> Scorer:
+        """With the `silent` operating points integrated out."""
+        return form.scorer(hypotheses, self.seen, [self.silences[p][form.layer] for p in silent])
+
+
+def is_settled(layers: Floats) -> Flags:
+    """[step]: whether most of the sensors present have their derived inputs."""
+    present = (~np.isnan(layers[: AVERAGE + 1])).sum(axis=2)
+    return np.asarray(2 * present[AVERAGE] > present[READING])
 
 
 def prior_of(count: int, states: int) -> Floats:

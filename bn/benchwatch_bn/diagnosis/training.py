@@ -4,6 +4,7 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.baseline import fit_baseline
+from benchwatch_bn.diagnosis.cells import Cells
 from benchwatch_bn.diagnosis.folds import assign_folds, conditions_of
 from benchwatch_bn.diagnosis.gauge import Gauge, resolution_noise, without_glitches
 from benchwatch_bn.diagnosis.inputs import AVERAGE, READING, Inputs
@@ -41,6 +42,10 @@ class Training:
         layers = self.gauge.layers(Inputs(values.shape[1]), departures, memory.starts)
         self.layers = np.ascontiguousarray(layers[:, self.rows])
         self.modes = self._modes(random)
+        self.silences = [
+            _summaries((self._silenced(point, values, memory) - layers)[:, memory.healthy])
+            for point in range(len(layout.points))
+        ]
 
     @property
     def trust(self) -> Floats:
@@ -53,7 +58,14 @@ class Training:
         expected.values[np.ix_(memory.relative, ~discrete)] = 0
         # Hiding a fault's smaller departures as doubtful would inflate what is learned of it.
         expected.doubt[memory.relative | (memory.faults > 0).any(axis=1)] = 0
+        expected.doubt[expected.silent.any(axis=1) & memory.healthy] = np.inf
         return self.gauge.departures(values, expected)
+
+    def _silenced(self, point: int, values: Floats, memory: Memory) -> Floats:
+        history = memory.history.copy()
+        history[:, 1, :, point] = 1
+        departures = self.gauge.departures(values, self.gauge.baseline.expect(history))
+        return self.gauge.layers(Inputs(values.shape[1]), departures, memory.starts)
 
     def _modes(self, random: np.random.Generator) -> Ints:
         average, reading = self.layers[AVERAGE], np.nan_to_num(self.layers[READING])
@@ -64,6 +76,19 @@ class Training:
             scaled = level[own] / np.maximum(reading[own].std(axis=0), 1)
             modes[own] = find_modes(scaled, FAULTY_MODES if condition else HEALTHY_MODES, random)
         return modes
+
+
+def _summaries(changes: Floats) -> list[Cells]:
+    """By layer, the distribution of [layer, step, sensor] changes."""
+    complete = ~np.isnan(changes).any(axis=2, where=~np.isnan(changes).all(axis=1, keepdims=True))
+    summaries = []
+    for layer, rows in zip(np.nan_to_num(changes), complete, strict=True):
+        count = max(rows.sum(), 1)
+        mean = layer[rows].sum(axis=0, keepdims=True) / count
+        summaries.append(
+            Cells(np.ones(1), mean, ((layer[rows] - mean).T @ (layer[rows] - mean))[None] / count)
+        )
+    return summaries
 
 
 def _fit_gauge(values: Floats, memory: Memory, discrete: Flags) -> Gauge:

@@ -7,7 +7,7 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.layout import Layout
 
-_MOST_DOUBT = 0.6  # leaves a yes-or-no fault at 0.3 to 0.7: no alarm is raised, and none cleared
+_MOST_DOUBT = 0.4  # leaves a yes-or-no fault at 0.2 to 0.8: no alarm is raised, and none cleared
 _LEAST_DOUBT = 2e-4
 
 

@@ -35,6 +35,7 @@ class _Log:
     name: str
     first_row: int
     labels: list[TimeLabel] = field(default_factory=list)
+    raises: dict[tuple[str, float | None], AlarmStatus] = field(default_factory=dict)
 
 
 class Report:
@@ -44,7 +45,6 @@ class Report:
         self._config = config
         self._spool = Spool()
         self._logs: list[_Log] = []
-        self._raises: list[AlarmStatus] = []
 
     def __enter__(self) -> Self:
         return self
@@ -60,8 +60,9 @@ class Report:
         match event:
             case Steps():
                 self._spool.add(event)
-            case AlarmChanged(cause="raised") if len(self._raises) < MOST_LISTED:
-                self._raises.append(event.alarm)
+            case AlarmChanged(alarm=alarm, cause="raised"):
+                if len(raises := self._logs[-1].raises) < MOST_LISTED:
+                    raises[alarm.id, alarm.time] = alarm
 
     def label(self, ranges: Iterable[TimeLabel]) -> None:
         self._logs[-1].labels += ranges
@@ -129,13 +130,18 @@ class Report:
         return [(name, count, held[name]) for name, count in raised.most_common()]
 
     def _listed(self, scorer: Scorer) -> list[dict[str, object]]:
-        times, raises = self._spool.times(), {(a.id, a.time): a for a in self._raises}
+        times = self._spool.times()
         return [
             {
                 "span": span,
                 "time": float(times[span.start]),
                 "verdict": scorer.verdict(span),
-                "status": raises.get((span.name, float(times[span.start]))),
+                "status": self._log_at(span.start).raises.get(
+                    (span.name, float(times[span.start]))
+                ),
             }
             for span in sorted(self._spool.alarms, key=lambda span: span.start)[:MOST_LISTED]
         ]
+
+    def _log_at(self, row: int) -> _Log:
+        return next(log for log in reversed(self._logs) if log.first_row <= row)

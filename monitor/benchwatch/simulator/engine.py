@@ -85,7 +85,7 @@ class Engine:
         """The next `steps` steps, at least one."""
         numbers = self._steps + np.arange(steps)
         self._steps += steps
-        times = numbers * float(self.step)
+        times = numbers.astype(np.float64) * self.step
         severity = {fault: self._severity(fault, times) for fault in self.faults}
         now = self._duty.advance(steps)
         signals = dict(self._duty.read(now))

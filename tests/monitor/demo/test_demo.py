@@ -122,3 +122,5 @@ def label_a_range(tab):
     label.get_by_role("button", name="Retract").click()
     expect(label).to_have_count(0)
     expect(tab.locator("#model h2")).to_have_text("Network, version 4")
+    tab.get_by_role("article", name="filter blocked").get_by_text("Call it healthy").click()
+    expect(tab.locator("#labels li").first).to_contain_text(re.compile("^healthy.*Kim"))

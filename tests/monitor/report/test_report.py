@@ -97,6 +97,15 @@ def test_logs_that_share_their_times_keep_their_own_labels_and_alarms(tmp_path):
     assert data_in(tmp_path / "report.html")["totals"][0] == ["leak", 6, 2 * 166]
 
 
+def test_a_bench_with_no_faults_is_still_scored_for_false_alarms(tmp_path):
+    with Report(CONFIG) as report:
+        report.next_log("a.csv")
+        report.add(make_steps(range(400), {}, np.zeros((400, 1)), {"unexplained": during((5, 9))}))
+        report.label([(0, 399, {})])
+        scores = report.write(tmp_path / "report.html", None)
+    assert (scores.verdicts, scores.right, scores.calibration) == ({"false": 1}, 400, [])
+
+
 def test_a_million_noisy_rows_give_a_small_file_in_bounded_memory_and_lose_no_peak(tmp_path):
     random, faults = np.random.default_rng(0), {f"f{n}": ("healthy", "present") for n in range(20)}
     tracemalloc.start()

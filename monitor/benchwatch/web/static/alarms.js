@@ -34,7 +34,9 @@ function Alarm({ alarm, feed, send, propose }) {
     // A label calls every other fault healthy, so where another alarmed too, a person checks it.
     const isOther = (span) => span.alarm !== id && feed.layout.lanes.some((l) => l.state && l.fault === span.alarm);
     const shared = feed.spans.some((s) => isOther(s) && s.start < draft.end && (s.end ?? Infinity) > draft.start);
-    return shared ? propose({ ...draft, shared }) : send("label", draft);
+    // So too where the fault has several states, since the likeliest may have changed on the way.
+    const isGraded = id in faults && feed.layout.lanes.filter(({ fault }) => fault === id).length > 1;
+    return shared || isGraded ? propose({ ...draft, shared }) : send("label", draft);
   };
   // The evidence changes with each step, so it comes last, where it moves no button.
   return html`<article class="alarm ${isSounding(alarm) ? "sounding" : ""}" aria-label=${words(id)}>

@@ -28,7 +28,7 @@ export function Trends({ feed, range, current, rows, setRows, labels, draft, pro
       ${duration(size * layout.resolution)}</button>`)}
     <button onClick=${() => propose({ start: range[1] - 60 * layout.resolution, end: range[1] })}>Label a range</button>`;
   return html`<${Panel} id="timeline" title="Fault probabilities" note="Drag across to label a range" tools=${tools}>
-    <${Timeline} x=${series.time} lanes=${lanes} range=${range} current=${current} xAxis=${timeAxis(80)}
+    <${Timeline} x=${series.time} lanes=${lanes} range=${range} current=${current} xAxis=${timeAxis(90)}
       labels=${labels} alarms=${spans} draft=${draft} onDrag=${(start, end) => propose({ start, end })} />
     ${draft && html`<${LabelForm} key=${JSON.stringify(draft)} draft=${draft} lanes=${lanes} send=${send}
       close=${() => propose(null)} />`}

@@ -82,6 +82,10 @@ class Trainer:
         with reporting_damage(self._store):
             return DiagnosisLearner.from_bytes(data, spec) if data else DiagnosisLearner(spec)
 
+    def rest(self) -> None:
+        """Free the learner's memory. The next round reads it from the store."""
+        self._learner = None
+
     def _is_due(self, now: float) -> bool:
         if self._seen != (self._store.labels.revision, self._store.history.era):
             return True

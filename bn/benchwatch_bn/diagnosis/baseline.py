@@ -8,7 +8,8 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats, kernel
 
 LAGS = np.array([0.2, 1.5, 5, 15, 45, 135])  # time constants, in steps
-LEV, UNSEEN = 1.0, 0.5
+LEV, UNSEEN = 1.0, 0.7
+_PARTS = 4
 _CURVED_LAGS = (0, 1, 3)
 _MOST_POINTS_FOR_PRODUCTS = 6
 _EXTRAPOLATION_ERROR = 0.15  # as a share of the change expected beyond the range seen
@@ -66,6 +67,7 @@ class Baseline:
     low: Floats  # [point]; the range seen
     high: Floats
     weights: Floats  # [feature, sensor]
+    variants: Floats  # [part, feature, sensor]; the change when a part of the steps is left out
     leverage: Floats  # [linear feature, linear feature]
     noise: Floats  # [sensor]
 
@@ -87,7 +89,11 @@ class Baseline:
         reach = np.maximum(np.abs(self.high + self.low) / _width(self.low, self.high), 1)
         unseen = np.tensordot(history[:, 1] * reach * ~silent[:, None], np.abs(slopes), 2) * UNSEEN
         unfamiliar = (region > self.noise**2).mean(axis=1) > _UNFAMILIAR_SHARE
-        return Expectation(features @ self.weights, np.sqrt(region + unseen**2), unfamiliar, silent)
+        jackknife = ((features @ self.variants) ** 2).sum(axis=0) * ~silent.any(
+            axis=1, keepdims=True
+        )
+        doubt = np.sqrt(region + unseen**2 + jackknife)
+        return Expectation(features @ self.weights, doubt, unfamiliar, silent)
 
 
 def fit_baseline(history: Floats, values: Floats, floor: Floats) -> Baseline:
@@ -98,16 +104,28 @@ def fit_baseline(history: Floats, values: Floats, floor: Floats) -> Baseline:
     # Steps whose past is unknown teach little, unless there are no others.
     unseen = history[:, 1, :-1][..., high > low].max(axis=(1, 2), initial=0)
     trust = (1 - unseen) ** 16 + 1e-9
-    weighted = features * (trust / trust.max())[:, None]
+    trust /= trust.max()
+    weights, noise = _sparse_fits(features, trust, values, floor)
+    # Slow quantities that moved together, as in one warm-up, fool the usual error estimate.
+    parts = np.array_split(np.arange(len(values)), _PARTS) if len(low) else []
+    rests = [
+        [np.delete(each, part, axis=0) for each in (features, trust, values)] for part in parts
+    ]
+    variants = [_sparse_fits(f, t, v, floor)[0] - weights for f, t, v in rests]
+    linear = features[:, : 1 + len(LAGS) * len(low)]
+    leverage = np.linalg.inv((linear.T * trust) @ linear + 0.1 * np.eye(linear.shape[1]))
+    return Baseline(low, high, weights, np.reshape(variants, (-1, *weights.shape)), leverage, noise)
+
+
+def _sparse_fits(
+    features: Floats, trust: Floats, values: Floats, floor: Floats
+) -> tuple[Floats, Floats]:
+    weighted = features * trust[:, None]
     gram = weighted.T @ features
     fits = [
-        _sparse_fit(gram, features, weighted, column, least)
-        for column, least in zip(values.T, floor, strict=True)
+        _sparse_fit(gram, features, weighted, *each) for each in zip(values.T, floor, strict=True)
     ]
-    linear = 1 + len(LAGS) * len(low)
-    leverage = np.linalg.inv(gram[:linear, :linear] + 0.1 * np.eye(linear))
-    weights = np.array([fit[0] for fit in fits]).reshape(-1, len(gram)).T
-    return Baseline(low, high, weights, leverage, np.array([fit[1] for fit in fits]))
+    return np.array([fit[0] for fit in fits]).T, np.array([fit[1] for fit in fits])
 
 
 def _sparse_fit(

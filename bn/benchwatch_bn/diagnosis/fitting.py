@@ -90,7 +90,7 @@ class Fit:
             forms = [form for fit in self._fits for form in fit.forms(self._experts, fold)]
             for index, form in enumerate(forms):
                 values = training.layers[form.layer, rows]
-                scores = form.scorer(training.conditions, seen).score(values)
+                scores = form.scorer(form.mixtures(training.conditions, seen)).score(values)
                 evidence[index, rows] = form.evidence(scores)
                 if index in judges:
                     own = misfits(scores, values)[np.arange(len(rows)), training.condition[rows]]

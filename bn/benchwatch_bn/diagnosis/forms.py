@@ -15,7 +15,7 @@ import numpy as np
 from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.diagnosis.cells import Cells, Scorer, Scores, mix
 from benchwatch_bn.diagnosis.layout import Hypothesis
-from benchwatch_bn.diagnosis.moments import Moments, relative_spectrum
+from benchwatch_bn.diagnosis.moments import Groups, relative_spectrum
 
 PRIOR_CASES = 1.0  # per sensor: how hard a group's covariance is drawn towards health's
 PURE = 0.9
@@ -32,15 +32,14 @@ class Form:
     seen: list[Cells | None]  # by condition; the first is health
     departures: dict[int, Cells]  # by state
 
-    def scorer(
-        self,
-        hypotheses: Sequence[Hypothesis],
-        conditions: Mapping[Hypothesis, tuple[int, float]],
-        disturbances: Sequence[Cells] = (),
-    ) -> Scorer:
+    def mixtures(
+        self, hypotheses: Sequence[Hypothesis], conditions: Mapping[Hypothesis, tuple[int, float]]
+    ) -> list[Cells]:
         """`conditions` gives a labelled hypothesis's index, and how far its cases tell all."""
-        mixtures = [self._mixture(each, *conditions.get(each, (-1, 0))) for each in hypotheses]
-        return Scorer([reduce(add, disturbances, each) for each in mixtures], FREEDOM[self.kind])
+        return [self._mixture(each, *conditions.get(each, (-1, 0))) for each in hypotheses]
+
+    def scorer(self, mixtures: Sequence[Cells]) -> Scorer:
+        return Scorer(mixtures, FREEDOM[self.kind])
 
     def evidence(self, scores: Scores) -> Floats:
         """Each hypothesis's lag behind the best, compressed: no model is right in its far tails.
@@ -68,10 +67,10 @@ class Form:
 
 
 def fit_cells(
-    moments: Moments, conditions: int, kind: str, links: Floats, noise: Floats
+    groups: Groups, held_out: int | None, conditions: int, kind: str, links: Floats, noise: Floats
 ) -> list[Cells | None]:
     """Each condition's mixture; None for one without cases."""
-    condition, count, mean, scatter, wander = moments
+    condition, count, mean, scatter = groups.without(held_out)
     shared = kind == "shared"
     pooled = np.ones(len(count), bool) if shared else condition == 0
     covariance = scatter[pooled].sum(axis=0, keepdims=True) / count[pooled].sum()
@@ -84,7 +83,9 @@ def fit_cells(
     covariance = through_network(plain, links, cases)
     if shared:  # all cases together can afford the small correlations that no edge holds
         covariance += (plain - covariance) * cases / (cases + DENSE * len(noise))
-    covariance = np.broadcast_to(covariance, scatter.shape) + wander * (kind == "modes")
+    covariance = np.broadcast_to(covariance, scatter.shape)
+    if kind == "modes":
+        covariance = covariance + groups.wander(held_out)
     return [
         Cells(count[own] / count[own].sum(), mean[own], covariance[own]) if own.any() else None
         for own in condition == np.arange(conditions)[:, None]

@@ -8,7 +8,8 @@ from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.baseline import Baseline, Expectation
 from benchwatch_bn.diagnosis.inputs import SPREAD, Inputs
 
-_DOUBTS_EXPLAINED = 3.0
+_DOUBTS_EXPLAINED = 3.5
+TOLERATED = 0.7
 _LARGEST_DEPARTURE = 1e6
 _SWITCH_NOISE = 0.15  # so that a switch in a state never seen counts as about 7 σ
 _LEAST_SPREAD_NOISE = 0.05
@@ -24,7 +25,8 @@ class Gauge:
     def departures(self, values: Floats, expected: Expectation) -> Floats:
         """NaN where doubt about the expectation could explain the departure."""
         noise, departures = self.baseline.noise, values - expected.values
-        doubted = expected.doubt > np.maximum(noise, np.abs(departures) / _DOUBTS_EXPLAINED)
+        explicable = np.abs(departures) < _DOUBTS_EXPLAINED * np.hypot(expected.doubt, noise)
+        doubted = explicable & (expected.doubt > TOLERATED * noise)
         scaled = (departures / noise).clip(-_LARGEST_DEPARTURE, _LARGEST_DEPARTURE)
         return np.where(self.known & ~doubted, scaled, np.nan)
 

@@ -31,7 +31,9 @@ class Hypotheses:
         self.states = layout.membership(members)
         self.prior = prior_of(len(members), len(parameters.states))
         self.costs = np.array([_cost(each, parameters) for each in members])
-        self.scorers = [parameters.scorer(form, members, silent) for form in parameters.forms]
+        self.scorers = [
+            form.scorer(parameters.mixtures(form, members, silent)) for form in parameters.forms
+        ]
         like = [_conditions_like(each, parameters) for each in members]
         self.limits = Limits(
             np.stack([parameters.limits.misfit[:, each].max(axis=1) for each in like], axis=1),

@@ -51,7 +51,7 @@ class LayerFit:
         shifts, cases = self._shifts(held_out)
         forms = []
         for kind, groups in self.kinds.items():
-            seen = fit_cells(groups.without(held_out), count, kind, self._links, noise)
+            seen = fit_cells(groups, held_out, count, kind, self._links, noise)
             form = Form(
                 self.layer, kind, seen, {s: in_layer(e, self.layer) for s, e in experts.items()}
             )

@@ -11,12 +11,13 @@ from benchwatch_bn.diagnosis.baseline import History
 from benchwatch_bn.diagnosis.bench import UNLABELLED, BenchSpec, Cases
 from benchwatch_bn.diagnosis.codec import decode, encode
 from benchwatch_bn.diagnosis.fitting import Fit
-from benchwatch_bn.diagnosis.folds import GAP
+from benchwatch_bn.diagnosis.folds import FOLDS, GAP
 from benchwatch_bn.diagnosis.layout import Layout, moved
 from benchwatch_bn.diagnosis.memory import Memory, rank
 from benchwatch_bn.diagnosis.model import DiagnosisModel
 from benchwatch_bn.diagnosis.respecifying import respecified
 from benchwatch_bn.diagnosis.structure import learner_settings, network_cases, starting_network
+from benchwatch_bn.diagnosis.tracker import LearnedTracker
 from benchwatch_bn.diagnosis.training import enough_health
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.learning import Edit, OnlineLearner
@@ -34,6 +35,8 @@ class HeldOut(NamedTuple):
     runs: Ints
     folds: Ints
     probabilities: Floats  # [step, state]
+    unexplained: Floats
+    unfamiliar: Flags
 
 
 @dataclass
@@ -80,21 +83,20 @@ class DiagnosisLearner:
         return DiagnosisModel(spec, structure.network, structure.beta, structure.cases, parameters)
 
     def held_out(self) -> HeldOut:
-        memory, fit, layout = self._state.memory, self._fit(), Layout(self.spec)
-        folds, beliefs = np.full(len(memory), GAP), np.zeros((len(memory), fit.beliefs.shape[1]))
-        beliefs[:, 0] = 1
-        folds[memory.labelled], beliefs[memory.labelled] = fit.training.folds, fit.beliefs
+        """Fits and calibrates anew without each fold, so it costs about five models."""
+        spec, memory, edges = self.spec, self._state.memory, self._structure.network.edges
+        folds = np.full(len(memory), GAP)
+        folds[memory.labelled] = self._fit().training.folds
         readings = memory.readings + self._expected(memory) * memory.relative[:, None]
-        probabilities = beliefs @ layout.membership(fit.training.conditions)
-        return HeldOut(
-            readings,
-            memory.history,
-            memory.starts,
-            memory.faults,
-            memory.runs,
-            folds,
-            probabilities,
-        )
+        verdicts = []
+        for fold in range(FOLDS):
+            rest = memory.unlabelling((folds == fold) | (folds == GAP))
+            fit = Fit(spec, rest, edges) if enough_health(Layout(spec), rest) else self._fit()
+            tracker = LearnedTracker(spec, fit.parameters)
+            verdicts.append(tracker.track(readings, memory.starts, memory.history)[:3])
+        own = [np.array(part)[folds, np.arange(len(folds))] for part in zip(*verdicts, strict=True)]
+        steps = readings, memory.history, memory.starts, memory.faults, memory.runs
+        return HeldOut(*steps, folds, *own)
 
     def respecify(self, spec: BenchSpec) -> None:
         """Add or remove sensors, faults or states, and keep what is known of the rest."""

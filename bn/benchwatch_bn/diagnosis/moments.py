@@ -18,7 +18,6 @@ class Moments(NamedTuple):
     count: Floats  # [group]
     mean: Floats  # [group, sensor]
     scatter: Floats  # [group, sensor, sensor]; summed, about the mean
-    wander: Floats  # [group, sensor, sensor]; variance that the cases have yet to show
 
 
 class Groups:
@@ -28,7 +27,7 @@ class Groups:
         size = values.shape[1]
         self._centre = np.empty((len(keys), size))
         self._sums = np.zeros((FOLDS + 1, len(keys), size + 1, size + 1))
-        self._wander = np.empty((len(keys), size, size))
+        self._cases = list[tuple[Floats, Ints]]()
         for index in range(len(keys)):
             own, fold = values[group == index], folds[group == index]
             self._centre[index] = own.mean(axis=0)
@@ -36,7 +35,7 @@ class Groups:
             for part in np.unique(fold):
                 rows = table[fold == part]
                 self._sums[part, index] = rows.T @ rows
-            self._wander[index] = _wander(table[:, 1:])
+            self._cases.append((table[:, 1:], fold))
 
     def without(self, fold: int | None) -> Moments:
         sums = self._sums[np.arange(FOLDS + 1) != fold].sum(axis=0)
@@ -46,7 +45,12 @@ class Groups:
         offset = sums[:, 0, 1:] / count[:, None]
         scatter = sums[:, 1:, 1:] - sums[:, 1:, :1] * offset[:, None]
         mean = self._centre[kept] + offset
-        return Moments(self._condition[kept], count, mean, scatter, self._wander[kept])
+        return Moments(self._condition[kept], count, mean, scatter)
+
+    def wander(self, fold: int | None) -> Floats:
+        """[group, sensor, sensor]: the variance that the cases have yet to show."""
+        cases = [values[folds != fold] for values, folds in self._cases]
+        return np.array([_wander(each - each.mean(axis=0)) for each in cases if len(each)])
 
 
 def _wander(centred: Floats) -> Floats:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.belief import Calibration
-from benchwatch_bn.diagnosis.cells import Cells, Scorer
+from benchwatch_bn.diagnosis.cells import Cells
 from benchwatch_bn.diagnosis.forms import Form
 from benchwatch_bn.diagnosis.gauge import Gauge
 from benchwatch_bn.diagnosis.inputs import AVERAGE, READING
@@ -33,9 +34,12 @@ class Parameters:
     def seen(self) -> dict[Hypothesis, tuple[int, float]]:
         return {each: (i, float(self.trust[i])) for i, each in enumerate(self.conditions)}
 
-    def scorer(self, form: Form, hypotheses: Sequence[Hypothesis], silent: Sequence[int]) -> Scorer:
+    def mixtures(
+        self, form: Form, hypotheses: Sequence[Hypothesis], silent: Sequence[int]
+    ) -> list[Cells]:
         """With the `silent` operating points integrated out."""
-        return form.scorer(hypotheses, self.seen, [self.silences[p][form.layer] for p in silent])
+        silences = [self.silences[point][form.layer] for point in silent]
+        return [reduce(add, silences, each) for each in form.mixtures(hypotheses, self.seen)]
 
 
 def is_settled(layers: Floats) -> Flags:

@@ -26,9 +26,12 @@ class Senses:
             np.empty((0, len(layout.evidence))), self._history.none, np.empty(0, bool)
         )
 
-    def see(self, readings: Floats, starts: Flags) -> tuple[Floats, Expectation]:
+    def see(
+        self, readings: Floats, starts: Flags, history: Floats | None
+    ) -> tuple[Floats, Expectation]:
         """[layer, step, sensor], and what health would read."""
-        history = self._history.follow(self._layout.points.encode(readings), starts)
+        if history is None:
+            history = self._history.follow(self._layout.points.encode(readings), starts)
         return self._layers(_Steps(self._layout.evidence.encode(readings), history, starts))
 
     def take_over(self, previous: "Senses") -> None:

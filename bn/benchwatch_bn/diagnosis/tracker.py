@@ -32,9 +32,10 @@ class LearnedTracker:
         else:
             self._follow((), [])
 
-    def track(self, readings: Floats, starts: Flags) -> Verdicts:
+    def track(self, readings: Floats, starts: Flags, history: Floats | None = None) -> Verdicts:
+        """`history` is that of the operating points, for steps that were remembered with it."""
         starts, steps = np.array(starts, bool), len(starts)
-        self._layers, expected = self._senses.see(readings, starts)
+        self._layers, expected = self._senses.see(readings, starts, history)
         self._contexts = list[tuple[Hypothesis, tuple[int, ...]]]()
         probabilities = np.empty((steps, len(self._layout.fault_of)))
         unexplained, modes = np.empty(steps), np.empty(steps, np.int64)
@@ -49,8 +50,8 @@ class LearnedTracker:
         return Verdicts(probabilities, unexplained, expected.unfamiliar, *healthy)
 
     def explain(self, row: int, fault: int | None) -> Floats:
-        hidden = np.arange(-1, len(self._spec.sensors))[:, None] == self._layout.evidence.sensor
-        step = Step(np.where(hidden, np.nan, self._layers[:, row, None]), *self._contexts[row])
+        own = np.arange(len(self._spec.sensors))[:, None] == self._layout.evidence.sensor
+        step = Step(self._layers[:, row, None], own, *self._contexts[row])
         if fault is None:
             return for_unexplained(step, self._parameters)
         return for_fault(step, fault, self._parameters, self._layout)
@@ -77,7 +78,8 @@ class LearnedTracker:
         unexplained, doubt = self._novelty.judge(
             measures, pooled[:count], beliefs[:count], hypotheses.limits, starts
         )
-        probabilities = doubted(beliefs[:count] @ hypotheses.states, doubt, self._layout)
+        marginals, health = beliefs[:count] @ hypotheses.states, beliefs[:count, 0]
+        probabilities = doubted(marginals, health, doubt, self._layout)
         return probabilities, unexplained, scores[judges[0]].cell[:count, 0].astype(np.int64)
 
     def _beliefs(self, evidence: Floats, layers: Floats, starts: Flags) -> tuple[Floats, Floats]:

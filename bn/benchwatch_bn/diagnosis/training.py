@@ -1,5 +1,7 @@
 """The remembered cases, made ready for fitting: departures, layers, conditions, modes, folds."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
@@ -7,11 +9,13 @@ from benchwatch_bn.diagnosis.baseline import fit_baseline
 from benchwatch_bn.diagnosis.cells import Cells
 from benchwatch_bn.diagnosis.folds import assign_folds, conditions_of
 from benchwatch_bn.diagnosis.gauge import Gauge, resolution_noise, without_glitches
-from benchwatch_bn.diagnosis.inputs import AVERAGE, READING, Inputs
+from benchwatch_bn.diagnosis.inputs import AVERAGE, READING, WINDOW, Inputs
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.memory import Memory
 from benchwatch_bn.diagnosis.modes import FAULTY_MODES, HEALTHY_MODES, find_modes
+from benchwatch_bn.diagnosis.parameters import is_settled
 
+LEAD = True
 LEAST_CASES = 40  # of health, before a sensor or a layer is used
 
 
@@ -40,6 +44,8 @@ class Training:
         self.gauge = _fit_gauge(values, memory, layout.evidence.discrete)
         departures = self._departures(values, memory, layout.evidence.discrete)
         layers = self.gauge.layers(Inputs(values.shape[1]), departures, memory.starts)
+        if LEAD:
+            self._lead_in(layers, departures, memory)
         self.layers = np.ascontiguousarray(layers[:, self.rows])
         self.modes = self._modes(random)
         self.silences = [
@@ -60,6 +66,18 @@ class Training:
         expected.doubt[memory.relative | (memory.faults > 0).any(axis=1)] = 0
         expected.doubt[expected.silent.any(axis=1) & memory.healthy] = np.inf
         return self.gauge.departures(values, expected)
+
+    def _lead_in(self, layers: Floats, departures: Floats, memory: Memory) -> None:
+        """A run that opens faulty gets the nearest healthy window before it, to show an onset."""
+        ends = np.flatnonzero(memory.healthy & is_settled(layers))
+        bounds = np.r_[np.flatnonzero(memory.starts), len(memory)]
+        for first, end in pairwise(bounds if len(ends) else []):
+            if (memory.faults[first] > 0).any():
+                gaps = np.nan_to_num(departures[ends] - departures[first])
+                last = ends[(gaps**2).sum(axis=1).argmin()]
+                rows = np.r_[last + 1 - WINDOW : last + 1, first : min(first + WINDOW, end)]
+                led = self.gauge.layers(Inputs(gaps.shape[1]), departures[rows], rows == rows[0])
+                layers[:, rows[WINDOW:]] = led[:, WINDOW:]
 
     def _silenced(self, point: int, values: Floats, memory: Memory) -> Floats:
         history = memory.history.copy()

@@ -7,7 +7,8 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.layout import Layout
 
-_MOST_DOUBT = 0.4  # leaves a yes-or-no fault at 0.2 to 0.8: no alarm is raised, and none cleared
+# What is taken from a certain verdict when nothing fits: no alarm is raised, and none cleared.
+_DOUBT_OF_FAULT, _DOUBT_OF_HEALTH = 0.15, 0.35
 _LEAST_DOUBT = 2e-4
 
 
@@ -27,7 +28,9 @@ class Tracker(Protocol):
         """[sensor]: nats of evidence for a fault, or `unexplained`, at a row of the last block."""
 
 
-def doubted(probabilities: Floats, strangeness: Floats, layout: Layout) -> Floats:
+def doubted(probabilities: Floats, health: Floats, doubt: Floats, layout: Layout) -> Floats:
     """Where nothing known fits, neither a known fault nor health may look certain."""
-    doubt = _LEAST_DOUBT + _MOST_DOUBT * strangeness[:, None]
-    return np.asarray((1 - doubt) * probabilities + doubt / layout.sizes[layout.fault_of])
+    taken = doubt * (_DOUBT_OF_FAULT + (_DOUBT_OF_HEALTH - _DOUBT_OF_FAULT) * health)
+    sizes = layout.sizes[layout.fault_of]
+    evened = _LEAST_DOUBT + taken[:, None] * sizes / np.maximum(sizes - 1, 1)
+    return np.asarray((1 - evened) * probabilities + evened / sizes)

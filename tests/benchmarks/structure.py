@@ -98,16 +98,18 @@ def recovery(truth, seed):
 
 
 def long_run(truth, seed):
-    """The mean cost of the 40 rounds that follow round 60, and round 400; the memory held then."""
-    cases, learner, figures = truth.sample(400 * ROUND, seed), OnlineLearner(blank(truth)), {}
-    for start, stop in ((0, 60), (60, 400)):
+    """The memory held after 60 and 400 rounds, and the mean cost of the next 100, run in turns."""
+    learner, cases = OnlineLearner(blank(truth)), truth.sample(400 * ROUND, seed)
+    figures, copies = {}, {}
+    for start, stop in pairwise((0, 60, 400)):
         stream(learner, cases[start * ROUND : stop * ROUND])
         tracemalloc.start()
-        copy = deepcopy(learner)
+        copies[f"ms at {stop}"] = deepcopy(learner)
         figures[f"MB at {stop}"] = round(tracemalloc.get_traced_memory()[0] / 1e6, 1)
         tracemalloc.stop()
-        figures[f"ms at {stop}"] = 1000 * mean(stream(copy, truth.sample(40 * ROUND, seed + 1))[1])
-    return figures
+    batches = np.split(truth.sample(100 * ROUND, seed + 1), 100)
+    seconds = [[stream(copy, batch)[1][0] for copy in copies.values()] for batch in batches]
+    return figures | dict(zip(copies, 1000 * np.mean(seconds, axis=0), strict=True))
 
 
 def gaussian(size, seed):

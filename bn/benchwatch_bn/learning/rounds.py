@@ -103,7 +103,7 @@ class Round:
 
     def _explore(self, scores: Scores) -> Scores:
         state = self.state
-        due = min(EXPLORE_GROWTH * (state.explored - state.prior.epoch), self._settings.memory)
+        due = min(EXPLORE_GROWTH * (state.explored - state.prior.epoch), 2 * self._settings.memory)
         if self._received - state.explored < due:
             return scores
         self.state = replace(state, explored=self._received)

@@ -46,7 +46,7 @@ def simulate(
     from benchwatch.config import Duration, load_config
     from benchwatch.simulator import Engine, play
     from benchwatch.simulator.log import write_log
-    from benchwatch.simulator.scenarios import check_episodes, each_fault
+    from benchwatch.simulator.scenarios import STOP, check_episodes, each_fault
     from benchwatch_adapters.timestamps import parse_time
 
     if bool(out) == bool(config_path):
@@ -64,9 +64,8 @@ def simulate(
     if not (fault or healthy):
         episodes = each_fault(engine.faults, seconds, seed)
     for name, at, length, severity, _ in episodes:
-        errors.print(
-            f"{at / 60:6.1f} min: {name} for {length / 60:.1f} min, severity {severity:.2f}"
-        )
+        size = "" if name == STOP else f", severity {severity:.2f}"
+        errors.print(f"{at / 60:6.1f} min: {name} for {length / 60:.1f} min{size}")
 
     with tempfile.TemporaryDirectory() as folder:
         log, blocks = out or Path(folder, "simulated.csv"), play(engine, seconds, episodes)

@@ -73,10 +73,15 @@ function drawSpans(chart, { lanes, labels, alarms, draft }) {
     }
   }
   for (const span of alarms) {
-    paint(span, ALARMS, [7, 20], "alarm", words(span.alarm), "on-alarm");
+    paint(span, ALARMS, [7, 20], "alarm");
     const rows = rowsWhere((lane) => lane.fault === span.alarm);
     if (rows.length === 1) paint(span, rows[0], [LANE - FLOOR + 1, 3], "alarm");
   }
+  // Where alarms overlap, each name has the room up to the next alarm's start.
+  alarms.toSorted((a, b) => a.start - b.start).forEach(({ alarm, start, end }, place, all) => {
+    const room = { start, end: Math.min(end ?? Infinity, all[place + 1]?.start ?? Infinity) };
+    paint(room, ALARMS, [7, 20], "alarm", words(alarm), "on-alarm");
+  });
   if (draft) paint(draft, 0, [0, (FIRST + lanes.length) * LANE], "selection");
   chart.ctx.restore();
 }

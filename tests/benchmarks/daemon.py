@@ -213,6 +213,7 @@ def footprint():
     config = profile_text("engine").replace("mqtt://localhost:1883", "BROKER")
     with tempfile.TemporaryDirectory() as folder, Rig(Path(folder), config, bench="engine") as rig:
         teach_every_fault(rig.start())
+        time.sleep(5)  # the round's memory goes back once the learner is idle
         resident = psutil.Process(rig.daemon.process.pid).memory_info().rss / MB
         rounds = [
             (

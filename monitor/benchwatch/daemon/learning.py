@@ -1,7 +1,6 @@
 """Learning, on a thread beside the event loop. It hands over only finished, compiled models."""
 
 import asyncio
-import ctypes
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from benchwatch.config import Config
+from benchwatch.daemon.heap import return_freed_memory
 from benchwatch.daemon.vitals import Signal, Vitals
 from benchwatch.pipeline.model import Model
 from benchwatch.state import load_model
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 POLL = 1.0  # seconds
 LONGEST_PAUSE = 60.0  # between attempts that fail
+TRIM_POLLS = 60
 LATEST_EDITS = 50
 
 
@@ -41,6 +42,7 @@ class Learning:
         self.due = Signal()
         self._store, self._vitals, self._adopt = store, vitals, adopt
         self._thread = ThreadPoolExecutor(1, "learner")
+        self._idle_polls = 0
         self._trainer: tuple[Config, Trainer] | None = None
         self._adopted: tuple[Config, int | None, int | None] | None = None
 
@@ -91,10 +93,11 @@ class Learning:
         started = time.thread_time()
         has_learned = self._trainer[1].catch_up(time.time())
         self._vitals.count("learner_seconds_total", by=time.thread_time() - started)
-        if not has_learned:
-            return None
-        _return_memory()
-        return self._hand_over(config)
+        self._idle_polls = 0 if has_learned else self._idle_polls + 1
+        if self._idle_polls % TRIM_POLLS == 2:
+            self._trainer[1].rest()
+            return_freed_memory()
+        return self._hand_over(config) if has_learned else None
 
     def _hand_over(self, config: Config) -> Handover | None:
         models = self._store.models
@@ -109,9 +112,3 @@ class Learning:
             edits=models.edits(LATEST_EDITS),
             held=held,
         )
-
-
-def _return_memory() -> None:
-    """glibc would keep a round's freed arrays, a third of the daemon's size, for good."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 from benchwatch.config import Config
+from benchwatch.daemon.heap import keep_freed_memory
 from benchwatch.daemon.service import running
 from benchwatch_adapters.systemd import Notifier
 
@@ -20,6 +21,7 @@ async def serve(config: Config, reread: Callable[[], Config]) -> None:
     signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
+    keep_freed_memory()
     sys.setswitchinterval(SWITCH_INTERVAL)
     async with running(config, notifier=Notifier(os.environ)) as daemon:
         gc.freeze()  # or a full collection would walk every imported module in mid-step

@@ -40,6 +40,8 @@ class State:
 
 
 class Round:
+    """Takes the new cases into memory at once; `state` follows each later step."""
+
     def __init__(
         self, state: State, new: list[Memory], settings: Settings, constraints: Constraints
     ) -> None:
@@ -66,36 +68,34 @@ class Round:
         return Evidence(memory, state.prior, state.challenger)
 
     def learn(self) -> tuple[Evidence, list[Edit]]:
-        proposed = self.state.challenger
+        """Move the challenger on, and let the network take what its maturity allows."""
+        proposed, rounds = self.state.challenger, self.state.rounds
         scores = self._search(self.evidence(), sweeps=0)
-        state, unseen = self.state, len(self._unseen)
-        change = find_change(
-            scores.evidence, state.challenger, self._constraints, unseen, state.rounds
-        )
+        climbed, unseen = self.state.challenger, len(self._unseen)
+        change = find_change(scores.evidence, climbed, self._constraints, unseen, rounds)
         if change is not None:
             self._start_again(scores.evidence, change)
-            scores, proposed = (
-                self._search(self.evidence(first=False), sweeps=0),
-                self.state.structure,
-            )
+            proposed = self.state.structure
+            scores = self._search(self.evidence(first=False), sweeps=0)
         scores = self._explore(scores)
-        state, evidence = self.state, scores.evidence
-        contest = Contest(
-            scores, state.structure, state.beta(self._settings.max_beta), self._random
-        )
+        edits = self._contest(scores, proposed)
+        self._mature(scores.evidence)
+        return scores.evidence, edits
+
+    def _contest(self, scores: Scores, proposed: Structure) -> list[Edit]:
+        """`proposed` is the challenger as it stood before it saw this round's cases."""
+        state, beta = self.state, self.state.beta(self._settings.max_beta)
+        contest = Contest(scores, state.structure, beta, self._random)
         credits = contest.credited(state.credits, proposed, self._unseen)
         contest.adopt(state.challenger, credits, self._constraints)
-        sensors = np.delete(evidence.shares, self._constraints.faults)
+        self.state = replace(state, structure=contest.structure, credits=credits)
+        return contest.edits
+
+    def _mature(self, evidence: Evidence) -> None:
+        state, shares = self.state, np.delete(evidence.shares, self._constraints.faults)
         new = self._received - max(self._first_id, state.prior.epoch)
-        experience = state.experience + new * float(sensors.mean() if len(sensors) else 1)
-        self.state = replace(
-            state,
-            structure=contest.structure,
-            credits=credits,
-            experience=experience,
-            rounds=state.rounds + 1,
-        )
-        return evidence, contest.edits
+        experience = state.experience + new * float(shares.mean() if len(shares) else 1)
+        self.state = replace(state, experience=experience, rounds=state.rounds + 1)
 
     @property
     def _mostly_new(self) -> bool:

@@ -1,6 +1,9 @@
 """Answer each command once, however often it arrives."""
 
+import zlib
 from collections.abc import Callable, Iterable
+
+import msgspec
 
 from benchwatch.pipeline.commands import EXPIRY, Command, parse_command, read_body
 from benchwatch.pipeline.events import Event, Reply
@@ -26,15 +29,24 @@ class Answers:
             name = str(body["id"]) if isinstance(body.get("id"), str | int) else None
             if retained:
                 raise InputError("refused: a command must not be retained")
+            digest = _digest(verb, body)
             if name in self._given:
+                if self._given[name].digest != digest:
+                    raise InputError("refused: another command had this id; give each its own")
                 return [self._given[name]]
             command = parse_command(verb, body | {"id": name} if name else body, now)
             events, message = act(verb, command, now)
         except InputError as error:
             return [Reply(id=name, ok=False, message=str(error), time=now)]
-        self._given[name] = Reply(id=name, ok=True, message=message, time=now)
+        self._given[name] = Reply(id=name, ok=True, message=message, time=now, digest=digest)
         return [*events, self._given[name]]
 
     def _forget(self, now: float) -> None:
         while (oldest := next(iter(self._given.values()), None)) and oldest.time < now - REMEMBERED:
             del self._given[oldest.id]
+
+
+def _digest(verb: str, body: dict[str, object]) -> str:
+    """A repeat may have a fresh time."""
+    content = msgspec.json.encode([verb, body | {"time": None}], order="sorted")
+    return f"{zlib.crc32(content):08x}"

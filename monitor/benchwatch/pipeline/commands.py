@@ -11,6 +11,7 @@ from benchwatch_adapters.timestamps import parse_time
 from benchwatch_bn.errors import InputError
 
 MAX_BYTES = 16_384
+MAX_BRACKETS = 100  # which bounds its nesting
 EXPIRY = 300.0  # seconds; a queued copy cannot be told from a live one in any other way
 LONGEST_SHELF = 7 * 86400.0
 
@@ -77,9 +78,11 @@ VERBS: dict[str, type[Command]] = {
 def read_body(payload: bytes) -> dict[str, object]:
     if len(payload) > MAX_BYTES:
         raise InputError(f"a command may have at most {MAX_BYTES} bytes")
+    if payload.count(b"[") + payload.count(b"{") > MAX_BRACKETS:
+        raise InputError(f"a command may have at most {MAX_BRACKETS} opening brackets")
     try:
         return msgspec.json.decode(payload, type=dict[str, object])
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+    except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"a command must be a JSON object: {error}") from None
 
 

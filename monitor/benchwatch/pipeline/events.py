@@ -73,6 +73,7 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True):
     ok: bool
     message: str
     time: float
+    digest: str = ""  # of the command, to tell a repeat from another command under the same id
 
 
 class Rejected(msgspec.Struct, frozen=True, kw_only=True):

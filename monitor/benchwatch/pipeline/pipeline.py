@@ -22,7 +22,7 @@ from benchwatch.pipeline.events import (
 )
 from benchwatch.pipeline.labels.keeper import LabelKeeper
 from benchwatch.pipeline.model import Diagnoser, Findings, Model
-from benchwatch.pipeline.steps.clock import part
+from benchwatch.pipeline.steps.clock import chosen, part
 from benchwatch.pipeline.steps.intake import Intake
 from benchwatch.pipeline.steps.screening import Screen, Screened
 from benchwatch.pipeline.steps.stepper import Rows
@@ -221,5 +221,4 @@ class Pipeline:
 
 
 def _sensors_only(readings: Readings, sensors: int) -> Readings:
-    kept = readings.channels < sensors
-    return Readings(readings.times[kept], readings.channels[kept], readings.values[kept])
+    return chosen(readings, readings.channels < sensors)

@@ -117,6 +117,7 @@ def test_a_repeated_command_acts_once_even_across_a_restart(rig):
     rig.feed(np.vstack([at(250, 15), at(50, 5)]))
     rig.restart()
     assert rig.command("ack", alarm=LIMIT, id="once") == first
+    assert "another command had this id" in rig.command("shelve", alarm=LIMIT, id="once").message
     assert rig.state(LIMIT) == "unacked"
 
 

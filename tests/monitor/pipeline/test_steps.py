@@ -110,6 +110,18 @@ def test_under_the_arrival_clock_a_step_ends_on_the_wall_clock():
     assert any(isinstance(event, Steps) for event in rig.wait(0.02))
 
 
+@pytest.mark.parametrize("clock", ["data", "arrival"])
+def test_an_old_retained_reading_counts_only_for_a_send_on_change_sensor(clock):
+    rig = Rig(TWO.replace("data", clock) + "[sensors.switch]\nsend_on_change = true")
+    leftovers = samples((T0 - 9000, 1, 7), (T0 - 5000, 2, 1))
+    for second in range(4):
+        rig.take(rig.pipeline.feed(leftovers, T0 + second))  # as on each reconnection
+        rig.take(rig.pipeline.feed(samples((T0 + second, 0, 5)), T0 + second))
+    assert step_offsets(rig) == [0, 1, 2, 3]
+    np.testing.assert_array_equal(rig.column("readings"), [[5, nan, 1]] * 4)
+    assert rig.of(TimelineEnded) == []
+
+
 def test_silence_is_no_data_and_then_an_alarm():
     rig = Rig(TWO)
     rig.feed([[1, 2], [2, 3]])

@@ -10,6 +10,7 @@ import numpy as np
 
 from benchwatch.pipeline.events import Rejection
 from benchwatch_adapters.readings import Readings
+from benchwatch_bn.arrays import Flags
 
 WITNESSES = 2  # later timestamps that must agree with a jump of more than a gap
 SLACK = 60.0  # seconds by which a gateway's clock may lead ours
@@ -22,8 +23,12 @@ class Admitted(NamedTuple):
     rewound: bool  # time went back just before these
 
 
+def chosen(readings: Readings, which: Flags | slice) -> Readings:
+    return Readings(readings.times[which], readings.channels[which], readings.values[which])
+
+
 def part(readings: Readings, start: int, stop: int) -> Readings:
-    return Readings(*(column[start:stop] for column in readings))  # type: ignore[arg-type]
+    return chosen(readings, slice(start, stop))
 
 
 def _joined(parts: list[Readings]) -> Readings:
@@ -92,7 +97,7 @@ class BenchClock:
                 self._drop_held(rejected)
             self._advance(time, now)
             return [instant]
-        if self._held and not -self._step <= time - self._held_newest <= self._gap:
+        if self._held and not self._agrees(time):
             passed = self._release(now) if self._is_overtaken(time) else []
             self._drop_held(rejected)
         else:
@@ -109,8 +114,11 @@ class BenchClock:
             elapsed = now - self._moved
         longest = math.inf if self._trusted else max(elapsed, 0) + 1.5 * self._step
         # While a jump is held, the clock stands still; a witness must not slip past it.
-        is_witness = bool(self._held) and self.time < self._held_newest <= time
+        is_witness = bool(self._held) and self.time < self._held_newest and self._agrees(time)
         return -self._gap <= lead <= longest and not (is_witness and lead > 1.5 * self._step)
+
+    def _agrees(self, time: float) -> bool:
+        return -self._step <= time - self._held_newest <= self._gap
 
     def _is_overtaken(self, time: float) -> bool:
         """A short jump stands if the next time is later still, however far."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from benchwatch.config import Config
 from benchwatch.pipeline.events import Rejected, Rejection
-from benchwatch.pipeline.steps.clock import BenchClock
+from benchwatch.pipeline.steps.clock import BenchClock, chosen
 from benchwatch.pipeline.steps.silence import Silence
 from benchwatch.pipeline.steps.stepper import Rows, Stepper
 from benchwatch_adapters.readings import Readings
@@ -17,7 +17,7 @@ GRACE = 0.25  # seconds that the rest of a step's samples may lag, under the dat
 class Intake:
     def __init__(self, config: Config, now: float, after: float, from_log: bool) -> None:
         """History already reaches to the time `after`."""
-        self._config = config
+        self._config, self._from_log = config, from_log
         self._follows_wall = config.clock == "arrival" and not from_log
         self.clock = BenchClock(config.step, config.gap, self._follows_wall or from_log, after)
         self.silence = Silence(config, now)
@@ -32,6 +32,8 @@ class Intake:
 
     def add(self, readings: Readings, now: float) -> Iterator[Rows | None]:
         """The steps that these samples end, with None wherever time went back."""
+        if not self._from_log and len(readings.times):
+            readings = self._without_leftovers(readings, now)
         for admitted, rewound in self.clock.admit(readings, now, self._rejected):
             if rewound:
                 yield self._stepper.close()
@@ -42,6 +44,19 @@ class Intake:
             if self._stepper.newest > newest:
                 self.silence.hear(now)
             yield rows
+
+    def _without_leftovers(self, readings: Readings, now: float) -> Readings:
+        """A retained message keeps its old time, and is true only of a send-on-change sensor."""
+        present = self.time(now)
+        is_old = readings.times < (math.inf if present is None else present - self._config.step)
+        if not is_old.any():
+            return readings
+        self._stepper.presume(chosen(readings, is_old))
+        if not self._follows_wall:
+            return readings
+        is_late = readings.times < now - self._config.gap
+        self._rejected["late"] += int(is_late.sum())
+        return chosen(readings, ~is_late)
 
     @property
     def due(self) -> float:

@@ -67,6 +67,16 @@ class Stepper:
         self._bench[_LATE:] = 0
         return Rows(*(column[:count] for column in rows))  # type: ignore[arg-type]
 
+    def presume(self, readings: Readings) -> None:
+        """Give a send-on-change sensor that has no value yet its last word, however old."""
+        for channel, value in zip(
+            readings.channels.tolist(), readings.values.tolist(), strict=True
+        ):
+            own = self._sensors[channel]
+            is_wanted = math.isinf(own[_MAX_AGE]) and math.isinf(own[_TIME])
+            if is_wanted and own[_LOW] <= value <= own[_HIGH]:
+                own[_VALUE], own[_TOUCHED], own[_TROUBLE] = value, 1, SOUND
+
     def close(self) -> Rows:
         """End the open step, if there is one."""
         rows = self._empty(0 if self.open_until is None else 1)

@@ -1,8 +1,8 @@
 """The network's derived inputs, frozen so that an opinion outlives further learning.
 
 A column is one form of one layer (reading, average, slope, spread) of one stream. The streams are
-each sensor's departure from the healthy baseline, its residual given the other sensors, and the
-operating points.
+each sensor's departure from the healthy baseline, its residual given the other sensors, the
+linear discriminants of the conditions, and the operating points.
 """
 
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from typing import Annotated
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
+from benchwatch_bn.diagnosis.gauge import without_glitches
 from benchwatch_bn.diagnosis.inputs import AVERAGE, LAYERS, READING, SPREAD, Inputs
 from benchwatch_bn.diagnosis.modes import find_modes
 
@@ -25,7 +26,7 @@ class Features:
     sensors: Annotated[Ints, "sensor"]  # those that were there to learn from
     origin: Annotated[Floats, "sensor"]
     unit: Annotated[Floats, "sensor"]
-    residuals: Annotated[Floats, "sensor sensor"]
+    mixes: Annotated[Floats, "sensor mix"]  # a residual for each sensor, then the discriminants
     least_spread: Annotated[Floats, "stream"]
     modes: Annotated[Floats, "mode sensor"]
     centres: Annotated[Floats, "mode+1 layer stream"]  # of all health, then of each mode
@@ -37,7 +38,7 @@ class Features:
     def layers(self, inputs: Inputs, departures: Floats, points: Floats, starts: Flags) -> Floats:
         """[step, layer, stream], with the spread on a log scale."""
         z = (departures[:, self.sensors] - self.origin) / self.unit
-        layers = inputs.derive(np.concatenate([z, z @ self.residuals, points], axis=1), starts)
+        layers = inputs.derive(np.concatenate([z, z @ self.mixes, points], axis=1), starts)
         layers[:, SPREAD] = np.log(layers[:, SPREAD] + self.least_spread)
         return layers
 
@@ -55,23 +56,45 @@ class Features:
 
 
 def fit_features(
-    departures: Floats, points: Floats, starts: Flags, sensors: Ints, healthy: Flags, seed: int
+    departures: Floats,
+    points: Floats,
+    starts: Flags,
+    sensors: Ints,
+    y: Ints,
+    healthy: Flags,
+    seed: int,
 ) -> tuple[Features, Floats]:
-    """Features of `sensors`, scaled on the `healthy` steps; and the layers of every step."""
-    values = departures[:, sensors]
-    origin, unit = _moments(values[healthy], floor=1e-3 * np.nanstd(values, axis=0))
-    z = np.nan_to_num((values[healthy] - origin) / unit)
-    correlation = z.T @ z / len(z)
-    # With few cases, most of a correlation is chance.
-    np.fill_diagonal(correlation, 1 + 1e-5 + (len(sensors) / len(z)) ** 4)
-    precision = np.linalg.inv(correlation)
-    residuals = precision / np.sqrt(precision.diagonal())
-    noise = np.abs(np.diff(np.c_[z, z @ residuals, np.nan_to_num(points[healthy])], axis=0))
-    least_spread = 0.1 * noise.mean(axis=0) + 1e-3
+    """Features of `sensors`, and the layers of every step. `y` is −1 on steps not to learn from."""
+    values = without_glitches(departures[:, sensors])
+    origin, unit = _moments(values[healthy], floor=1e-3 * _moments(values, 0)[1])
+    z = np.nan_to_num((values - origin) / unit)
+    precision = np.linalg.inv(_covariance(z[healthy]))
+    mixes = np.c_[precision / np.sqrt(precision.diagonal()), _discriminants(z[y >= 0], y[y >= 0])]
+    noise = np.abs(np.diff(np.c_[z, z @ mixes, np.nan_to_num(points)][healthy], axis=0))
     unscaled = np.empty(0), np.empty(0), np.empty(0)
-    features = Features(sensors, origin, unit, residuals, least_spread, *unscaled)
+    features = Features(sensors, origin, unit, mixes, 0.1 * noise.mean(axis=0) + 1e-3, *unscaled)
     layers = features.layers(features.inputs(), departures, points, starts)
     return _scaled(features, layers[healthy], seed), layers
+
+
+def _covariance(centred: Floats) -> Floats:
+    """Hardly shrunk, since faults live in small residuals; but few cases correlate by chance."""
+    cases, sensors = centred.shape
+    covariance = centred.T @ centred / max(cases, 1)
+    ridge = (1e-7 + (sensors / max(cases, 1)) ** 4) * np.maximum(covariance.diagonal(), 1)
+    return np.asarray(covariance + np.diag(ridge))
+
+
+def _discriminants(z: Floats, y: Ints) -> Floats:
+    """[sensor, condition]: Fisher's direction from the first condition to each other one.
+
+    They are not made orthogonal: standardising would then inflate the weak ones, which drift.
+    """
+    classes, index = np.unique(y, return_inverse=True)
+    means = np.array([z[y == k].mean(axis=0) for k in classes]).reshape(-1, z.shape[1])
+    gaps = (means[1:] - means[:1]).T
+    directions = np.linalg.solve(_covariance(z - means[index]), gaps)
+    return np.asarray(directions / np.sqrt((directions * gaps).sum(axis=0) + 1e-12))
 
 
 def _scaled(features: Features, healthy: Floats, seed: int) -> Features:

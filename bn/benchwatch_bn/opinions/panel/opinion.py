@@ -1,7 +1,7 @@
 """One trained member of the panel, and how its word moves the network's probabilities."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,12 @@ from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.belief import carry
 from benchwatch_bn.opinions.predictors import Predictor
 
+if TYPE_CHECKING:
+    from benchwatch_bn.diagnosis.learner import HeldOut
+    from benchwatch_bn.diagnosis.verdicts import Verdicts
+
 _MARGIN = 0.25  # of a column's range in training; further out an opinion would be guessing
-_LEAST_SCOPE = 0.5
+_LEAST_SCOPE = _MOST_UNEXPLAINED = 0.5
 
 
 class Filter(NamedTuple):
@@ -45,18 +49,21 @@ class Opinion:
         return np.where(known.all(axis=1, keepdims=True), scores, np.nan)
 
 
-def amend(network: Floats, beliefs: Floats, membership: Floats) -> Floats:
+def amend(verdicts: "Verdicts | HeldOut", beliefs: Floats, membership: Floats) -> Floats:
     """Each opinion as probabilities of the fault states, [opinion, step, state].
 
     An opinion knows only the conditions (combinations of states) that it was trained on, so it
     shares out only the probability that the network gives to those. Any other state, or faults
-    never seen together, keep the network's. When those are the likelier, it abstains (NaN).
+    never seen together, keep the network's. When those are the likelier, it abstains (NaN). So it
+    does when the network cannot explain the step, since a classifier cannot say "none of these".
     """
+    network = verdicts.probabilities
     joint = np.exp(np.log(np.maximum(network, 1e-300)) @ membership.T)
-    scope = joint.sum(axis=1, keepdims=True)
-    amended = (
-        network + (np.where(scope < _LEAST_SCOPE, np.nan, scope) * beliefs - joint) @ membership
+    scope = joint.sum(axis=1)
+    beyond = (
+        (scope < _LEAST_SCOPE) | (verdicts.unexplained >= _MOST_UNEXPLAINED) | verdicts.unfamiliar
     )
+    amended = network + (np.where(beyond, np.nan, scope)[:, None] * beliefs - joint) @ membership
     return np.asarray(amended.clip(0, 1))
 
 

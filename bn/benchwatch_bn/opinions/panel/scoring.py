@@ -5,12 +5,13 @@ from scipy.optimize import minimize
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.opinions.methods.validation import TEMPERATURES, fit_temperature, log_loss
-from benchwatch_bn.opinions.panel.opinion import Filter, average
+from benchwatch_bn.opinions.panel.opinion import Filter
 from benchwatch_bn.opinions.predictors import LEAST_PROBABILITY
 
-# What all the weight must gain, so that chance buys none: nats a step, and a share of the loss.
-_TOLL, _TOLL_SHARE = 0.002, 0.01
+_TOLL = 0.01  # nats a step that all the weight must gain, so that chance buys none
 _LEAST_WEIGHT = 0.01
+_MOST_WEIGHT = 0.5  # of all opinions: they may temper the network, but not outvote it
+_EVENNESS = 0.2  # a ridge, as a share of the loss: few runs cannot tell near equals apart
 _BINS = 10
 
 
@@ -40,18 +41,19 @@ def fit_weights(network: Floats, opinions: Floats, truth: Ints) -> Floats:
     steps = np.arange(len(truth))[:, None]
     network, opinions = network[steps, truth], opinions[:, steps, truth]
     shifts = np.nan_to_num(opinions - network).reshape(len(opinions), -1)
-    toll = _TOLL - _TOLL_SHARE * np.log(network + LEAST_PROBABILITY).sum() / len(truth)
+
+    ridge = -_EVENNESS * np.log(network + LEAST_PROBABILITY).sum() / len(truth)
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        pooled = average(network, opinions, weights).ravel() + LEAST_PROBABILITY
-        value = toll * weights.sum() - np.log(pooled).sum() / len(truth)
-        return value, toll - shifts @ (1 / pooled) / len(truth)
+        pooled = np.maximum(network.ravel() + weights @ shifts, 0) + LEAST_PROBABILITY
+        value = weights @ (_TOLL + ridge * weights) - np.log(pooled).sum() / len(truth)
+        return value, _TOLL + 2 * ridge * weights - shifts @ (1 / pooled) / len(truth)
 
     count = len(opinions)
-    within_one = {"type": "ineq", "fun": lambda weights: 1 - weights.sum()}
-    start, bounds = np.full(count, 0.5 / count), [(0, 1)] * count
-    weights = minimize(loss, start, jac=True, bounds=bounds, constraints=within_one, tol=1e-9).x
-    return np.where(weights < _LEAST_WEIGHT, 0, weights / max(weights.sum(), 1))
+    capped = {"type": "ineq", "fun": lambda weights: _MOST_WEIGHT - weights.sum()}
+    start, bounds = np.full(count, 0.2 / count), [(0, _MOST_WEIGHT)] * count
+    weights = minimize(loss, start, jac=True, bounds=bounds, constraints=capped, tol=1e-9).x
+    return np.where(weights < _LEAST_WEIGHT, 0, weights)
 
 
 def figures(probabilities: Floats, truth: Ints, firsts: Ints) -> tuple[float, float, float, float]:

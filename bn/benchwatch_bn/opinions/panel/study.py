@@ -44,15 +44,16 @@ class Study:
         )
         self.conditions, self.y = common_conditions(spec, held.faults, LEAST_CASES)
         values, points = layout.evidence.encode(held.readings), layout.points.encode(held.readings)
+        sensors = usable_sensors(np.where(gauge.known, values, np.nan), self.y)
         values, healthy = departures(gauge, values, points, held.history), ~held.faults.any(axis=1)
-        sensors = usable_sensors(values, self.y)
         self.held_folds = np.unique(self.folds[(self.folds >= 0) & (self.y >= 0)]).tolist()
         self.tables: dict[tuple[int, str], Table] = {}
         for done, fold in enumerate([*self.held_folds, WHOLE], 1):
             kept = healthy & self._training(fold)
             rows = kept if kept.sum() >= LEAST_CASES else healthy
+            y = np.where(self._training(fold), self.y, -1)
             self.features, layers = fit_features(
-                values, points, held.starts, sensors, rows, spec.seed
+                values, points, held.starts, sensors, y, rows, spec.seed
             )
             for view in VIEWS:
                 self.tables[fold, view] = self._table(self.features, layers, view, fold)
@@ -64,7 +65,7 @@ class Study:
         return x, self._training(fold) & np.isfinite(x).all(axis=1)
 
     def views(self) -> list[str]:
-        """Those with at least half of every condition's steps; short runs fill no window."""
+        """Those with a quarter of every condition's steps; short runs fill no window."""
         if views := list(filter(self._covers, VIEWS)):
             return views
         raise InputError("second opinions need more labelled steps in which no reading is missing")
@@ -72,7 +73,7 @@ class Study:
     def _covers(self, view: str) -> bool:
         x, rows = self.rows(WHOLE, view, MOST_COLUMNS)
         seen = np.bincount(self.y[rows], minlength=len(self.conditions))
-        return x.shape[1] > 0 and bool((2 * seen >= np.bincount(self.y[self.y >= 0])).all())
+        return x.shape[1] > 0 and bool((4 * seen >= np.bincount(self.y[self.y >= 0])).all())
 
     def opinion(self, train: Trainer, fold: int, view: str, count: int) -> tuple[Opinion, Floats]:
         """An opinion trained without `fold`, and its columns at every step."""

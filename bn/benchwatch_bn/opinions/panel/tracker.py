@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from benchwatch_bn.diagnosis import Verdicts
     from benchwatch_bn.opinions.panel.panel import Panel
 
-_MOST_UNEXPLAINED = 0.5
-
 
 class Pooled(NamedTuple):
     probabilities: Floats  # [step, state]
@@ -43,10 +41,7 @@ class PanelTracker:
             self._beliefs = previous._beliefs
 
     def pool(self, readings: Floats, starts: Flags, verdicts: Verdicts) -> Pooled:
-        beliefs = self.beliefs(readings, starts)
-        # A classifier cannot say "none of these", so it has no voice when the network does.
-        beliefs[:, verdicts.unfamiliar | (verdicts.unexplained >= _MOST_UNEXPLAINED)] = np.nan
-        opinions = amend(verdicts.probabilities, beliefs, self._membership)
+        opinions = amend(verdicts, self.beliefs(readings, starts), self._membership)
         pooled = average(verdicts.probabilities, opinions, self._weights)
         return Pooled(pooled, dict(zip(self._panel.names, opinions, strict=True)))
 

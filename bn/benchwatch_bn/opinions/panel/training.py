@@ -10,7 +10,6 @@ from sklearn.base import clone
 
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec
-from benchwatch_bn.diagnosis.gauge import Gauge
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.learner import DiagnosisLearner, HeldOut
 from benchwatch_bn.errors import InputError
@@ -33,16 +32,18 @@ Progress = Callable[[float], None]
 
 class Method(NamedTuple):
     classifier: Classifier
-    widths: tuple[int, ...]  # the numbers of columns to try
+    shapes: tuple[tuple[int, dict[str, float]], ...]  # to try: a number of columns, and settings
     search_share: float = 0.0  # of the time for searches
 
 
 METHODS = {
-    "logistic": Method(LogisticClassifier(max_rows=10_000), (12, 64)),
-    "fuzzy": Method(FuzzyBayesClassifier(max_rows=800), (12,)),
-    "tan": Method(TanClassifier(max_rows=3000, iterations=100), (8, 32), 0.1),
-    "rvm": Method(RvmClassifier(max_rows=800, iterations=300), (12, 32), 0.45),
-    "dbn_elm": Method(DbnElmClassifier(max_rows=4000, epochs=10), (12, 64), 0.45),
+    "logistic": Method(
+        LogisticClassifier(max_rows=8000), ((12, {"C": 100}), (12, {}), (64, {"C": 0.1}))
+    ),
+    "fuzzy": Method(FuzzyBayesClassifier(max_rows=800), ((12, {}),)),
+    "tan": Method(TanClassifier(max_rows=3000, iterations=100), ((8, {}), (32, {})), 0.1),
+    "rvm": Method(RvmClassifier(max_rows=800, iterations=300), ((12, {}), (32, {})), 0.45),
+    "dbn_elm": Method(DbnElmClassifier(max_rows=4000, epochs=10), ((12, {}), (64, {})), 0.45),
 }
 
 
@@ -67,17 +68,13 @@ def fit_panel(
         raise InputError(
             "second opinions need a network learned from healthy steps, not an imported one"
         )
-    budget, report = Budget(search_seconds, clock), progress or (lambda _: None)
-    return fit_to(learner.spec, model.parameters.gauge, learner.held_out(), budget, report)
+    spec, gauge, held = learner.spec, model.parameters.gauge, learner.held_out()
 
-
-def fit_to(
-    spec: BenchSpec, gauge: Gauge, held: HeldOut, budget: Budget, progress: Progress
-) -> Panel:
     def report(stage: int, part: float) -> None:
-        progress((stage + part) / (len(METHODS) + 1))
+        if progress:
+            progress((stage + part) / (len(METHODS) + 1))
 
-    study = Study(spec, gauge, held, partial(report, 0))
+    study, budget = Study(spec, gauge, held, partial(report, 0)), Budget(search_seconds, clock)
     views = study.views()
     opinions, beliefs, notes = dict[str, Opinion](), [], []
     for stage, (name, method) in enumerate(METHODS.items(), 1):
@@ -93,23 +90,24 @@ def fit_to(
         rows = int(study.rows(WHOLE, trial.view, trial.width)[1].sum())
         rows = min(rows, method.classifier.max_rows or rows)
         notes.append((budget.clock() - started, rows, f"{len(opinion.columns)} {trial.view}"))
-    amended = amend(held.probabilities, np.array(beliefs), membership(spec, study.conditions))
+    amended = amend(held, np.array(beliefs), membership(spec, study.conditions))
     comparison = tuple(_compare(spec, held, amended, notes))
-    progress(1.0)
+    report(len(METHODS), 1)
     return Panel(spec, gauge, study.conditions, study.features, opinions, comparison)
 
 
 def _trials(study: Study, method: Method, views: list[str], progress: Progress) -> list[Trial]:
-    """The method on each view at each width, the best first."""
-    shapes = [
-        (view, width)
+    """The method on each view in each shape, the best first."""
+    plans = [
+        (view, min(width, len(study.tables[WHOLE, view].columns)), settings)
         for view in views
-        for width in sorted({min(w, len(study.tables[WHOLE, view].columns)) for w in method.widths})
+        for width, settings in method.shapes
     ]
-    classifier, trials = clone(method.classifier).set_params(random_state=study.seed), []
-    for view, width in shapes:
+    plans, trials = [plan for i, plan in enumerate(plans) if plan not in plans[:i]], []
+    for view, width, settings in plans:
+        classifier = clone(method.classifier).set_params(random_state=study.seed, **settings)
         trials.append(_try(study, classifier.train, view, width))
-        progress(0.8 * len(trials) / len(shapes))
+        progress(0.8 * len(trials) / len(plans))
     return _ranked(study, trials)
 
 
@@ -143,7 +141,10 @@ def _ranked(study: Study, trials: list[Trial]) -> list[Trial]:
 
 
 def _compare(
-    spec: BenchSpec, held: HeldOut, opinions: Floats, notes: list[tuple[float, int, str]]
+    spec: BenchSpec,
+    held: HeldOut,
+    opinions: Floats,
+    notes: list[tuple[float, int, str]],
 ) -> Iterator[Standing]:
     scored, firsts = (held.folds >= 0) & (held.faults >= 0).all(axis=1), Layout(spec).healthy
     network, opinions, truth = (

@@ -13,20 +13,22 @@ from benchwatch_bn.opinions.panel.features import (
     column_numbers,
 )
 
-VIEWS = ("readings", "trends", "residuals", "sizes")
+VIEWS = ("readings", "discriminants", "instant", "trends", "residuals", "sizes")
 
 
 def view_columns(features: Features, view: str) -> Ints:
-    numbers, count = column_numbers(features), len(features.sensors)
-    sensors, paired = numbers[..., :count], numbers[..., : 2 * count]
-    points = numbers[PLAIN, READING, 2 * count :]
+    count, mixes = features.mixes.shape
+    numbers = column_numbers(features)
+    sensors, streams = numbers[..., :count], numbers[..., : count + mixes]
     parts = {
         "readings": [sensors[PLAIN, READING]],
+        "discriminants": [streams[PLAIN, READING, 2 * count :]],
+        "instant": [streams[DEPARTURE, READING], streams[SIZE, READING]],
         "trends": [sensors[PLAIN, AVERAGE], sensors[IN_MODE]],
-        "residuals": [paired[PLAIN]],
-        "sizes": [paired[DEPARTURE], paired[SIZE, :SPREAD]],
+        "residuals": [streams[PLAIN]],
+        "sizes": [streams[DEPARTURE], streams[SIZE, :SPREAD]],
     }
-    return np.concatenate([*parts[view], points], axis=None)
+    return np.concatenate([*parts[view], numbers[PLAIN, READING, count + mixes :]], axis=None)
 
 
 def most_telling(x: Floats, y: Ints, count: int) -> Ints:

@@ -76,7 +76,7 @@ class Predictor:
     def scores(self, rows: Floats) -> Floats:
         """[row, class]; worked in slices, which bounds the memory."""
         x = self.scaled(rows)
-        return np.concatenate([self._scores(x[i : i + 256]) for i in range(0, len(x) or 1, 256)])
+        return np.concatenate([self._scores(x[i : i + 64]) for i in range(0, len(x) or 1, 64)])
 
     def _scores(self, x: Floats) -> Floats:
         raise NotImplementedError

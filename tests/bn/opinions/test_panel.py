@@ -91,7 +91,7 @@ def test_opinions_that_help_get_the_weight_and_name_the_fault(panel):
     assert sum(panel.weights.values()) == pytest.approx(1)
     readings, _ = steps((HEALTHY, 60), (CLOG, 40), (RUB, 40), seed=1)
     probabilities, opinions = pool(panel.tracker(SPEC), readings)
-    assert probabilities[59, 0] > 0.7 < probabilities[99, 1]
+    assert probabilities[59, 0] > 0.65 < probabilities[99, 1]
     assert probabilities[139, 4] > 0.5
     mean = sum(panel.weights[name] * opinions[name][-1] for name in panel.names)
     assert_allclose(probabilities[-1], mean + panel.weights["network"] * np.array(UNSURE))

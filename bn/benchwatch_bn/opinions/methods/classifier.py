@@ -47,6 +47,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
         if len(counts) < 2:
             raise InputError("y has only one class; a classifier needs two")
+        if counts.min() < 2:
+            raise InputError(f"class {self.classes_[counts.argmin()]} has 1 sample, and needs two")
         runs = None if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
         self.searched_ = self.tune(x, codes, runs) if self.search else {}
         train: validation.Trainer = partial(self.train, **self.searched_)

@@ -44,8 +44,8 @@ class Study:
         )
         self.conditions, self.y = common_conditions(spec, held.faults, LEAST_CASES)
         values, points = layout.evidence.encode(held.readings), layout.points.encode(held.readings)
-        sensors = usable_sensors(np.where(gauge.known, values, np.nan), self.y)
-        values, healthy = departures(gauge, values, points, held.history), ~held.faults.any(axis=1)
+        values = departures(gauge, values, points, held.history)
+        sensors, healthy = usable_sensors(values, self.y), np.asarray(~held.faults.any(axis=1))
         self.held_folds = np.unique(self.folds[(self.folds >= 0) & (self.y >= 0)]).tolist()
         self.tables: dict[tuple[int, str], Table] = {}
         for done, fold in enumerate([*self.held_folds, WHOLE], 1):
@@ -98,7 +98,8 @@ class Study:
         return scores
 
     def _training(self, fold: int) -> Flags:
-        return (self.y >= 0) & ((fold == WHOLE) | (self.folds >= 0) & (self.folds != fold))
+        others = (self.folds >= 0) & (self.folds != fold)
+        return np.asarray((self.y >= 0) & (others | (fold == WHOLE)))
 
     def _table(self, features: Features, layers: Floats, view: str, fold: int) -> Table:
         columns, rows = view_columns(features, view), np.flatnonzero(self._training(fold))
@@ -107,5 +108,5 @@ class Study:
         mostly = np.isfinite(x).mean(axis=0) >= 0.5 if len(x) else np.zeros(len(columns), bool)
         x, columns = x[:, mostly], columns[mostly]
         whole = np.isfinite(x).all(axis=1)
-        chosen = most_telling(x[whole], self.y[rows[whole]], MOST_COLUMNS) if whole.any() else []
-        return Table(columns[chosen], features.take(layers, columns[chosen]))
+        columns = columns[most_telling(x[whole], self.y[rows[whole]], MOST_COLUMNS)]
+        return Table(columns, features.take(layers, columns))

@@ -63,8 +63,11 @@ class PanelTracker:
 
 
 def departures(gauge: Gauge, values: Floats, points: Floats, history: Floats) -> Floats:
-    """The network's departures from health; NaN if an operating point is missing."""
-    missing = (np.isnan(points) & (gauge.baseline.high > gauge.baseline.low)).any(axis=1)
-    return np.where(
-        missing[:, None], np.nan, gauge.departures(values, gauge.baseline.expect(history))
-    )
+    """The network's departures from health; NaN where a reading or operating point is missing.
+
+    One that doubt about the expectation could explain, as in a warm-up, counts as none.
+    """
+    needed = gauge.baseline.high > gauge.baseline.low
+    missing = np.isnan(values) | (np.isnan(points) & needed).any(axis=1, keepdims=True)
+    gauged = gauge.departures(values, gauge.baseline.expect(history))
+    return np.where(missing, np.nan, np.where(np.isnan(gauged), 0, gauged))

@@ -33,11 +33,13 @@ def view_columns(features: Features, view: str) -> Ints:
 
 def most_telling(x: Floats, y: Ints, count: int) -> Ints:
     """Up to `count` columns, by forward least squares on the classes' indicators."""
+    if not len(x):
+        return np.zeros(0, np.int64)
     x = (x - x.mean(axis=0)) / (x.std(axis=0) * np.sqrt(len(x)) + 1e-12)
     targets = np.eye(y.max() + 1)[y]
     # Between counting rows and counting classes, so that a rare fault gets its columns too.
     links, left = x.T @ (targets / np.sqrt(targets.std(axis=0) + 1e-12)), (x**2).sum(axis=0)
-    chosen, basis = [], np.empty((0, x.shape[1]))
+    chosen, basis = list[int](), np.empty((0, x.shape[1]))
     while len(chosen) < count and (left > 1e-4).any():
         best = int(np.where(left > 1e-4, (links**2).sum(axis=1) / (left + 1e-3), -1).argmax())
         along = (x[:, best] @ x - basis[:, best] @ basis) / np.sqrt(left[best])

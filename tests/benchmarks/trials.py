@@ -16,7 +16,9 @@ TRIALS = {
     "200 SIGKILLs while learning and alarming": partial(kills, count=200),
     "Broker absent, restarted 50 times, and hung": partial(outages, restarts=50),
     "100,000 bad messages": partial(garbage, count=100_000),
-    "Ten times the rate that it can sustain": partial(overload, seconds=30),
+    "Ten times the rate that it can sustain": partial(
+        overload, seconds=30, padding=1000, least_ratio=10
+    ),
     "30 days of data time": partial(endurance, steps=2_600_000, max_mb=32),
 }
 

@@ -55,6 +55,7 @@ CATALOGUE = {
     "samples_total": Metric("Samples decoded"),
     "samples_discarded_total": Metric("Samples left out because of their time", ("cause",)),
     "steps_total": Metric("Steps finished"),
+    "steps_missed_total": Metric("Steps within a run for which no sample came"),
     "commands_total": Metric("Commands answered", ("result",)),
     "events_published_total": Metric("Events that the broker confirmed"),
     "outbox_events": Metric("Events waiting for the broker"),

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 
 from msgspec.json import encode
 
-from benchwatch.daemon.documents import Diagnosis, Heartbeat, diagnoses
+from benchwatch.daemon.documents import Diagnosis, Heartbeat, diagnoses, model_document
 from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import AlarmStatus, Steps
 from benchwatch_adapters.mqtt.client import MqttClient
+from benchwatch_adapters.store.records import EdgeEdit, Version
 
 HEARTBEAT = 5.0  # seconds
 WILL = encode(Heartbeat(state="offline", baseline=None, time=None))
@@ -58,8 +59,10 @@ class Announcer:
                 self._client.retain(f"{self._prefix}/alarms/{name}", encode(alarm))
         self._alarms = current
 
-    def model(self, document: Mapping[str, object]) -> None:
-        self._client.retain(f"{self._prefix}/model", encode(document))
+    def model(self, version: Version | None, edits: list[EdgeEdit], held: bool) -> None:
+        """With no version, this clears what an earlier store may have left."""
+        payload = encode(model_document(version, edits, held)) if version else b""
+        self._client.retain(f"{self._prefix}/model", payload)
 
     def _diagnosis(self, diagnosis: Diagnosis) -> None:
         self._client.retain(f"{self._prefix}/diagnosis", encode(diagnosis), qos=0)

@@ -9,6 +9,8 @@ import numpy as np
 from benchwatch.pipeline.events import Steps
 from benchwatch_adapters.store.records import EdgeEdit, Version
 
+MOST_AT_ONCE = 10_000  # diagnoses; one message with a long array can end a great many steps
+
 Faults = dict[str, dict[str, float]]
 
 
@@ -34,7 +36,7 @@ class Diagnosis(msgspec.Struct, kw_only=True):
 
 def diagnoses(steps: Steps, valid_until: float) -> Iterator[Diagnosis]:
     missing = np.isnan(steps.readings)
-    for row, state in enumerate(steps.states):
+    for row, state in list(enumerate(steps.states))[-MOST_AT_ONCE:]:
         diagnosis = Diagnosis(
             time=steps.times.item(row),
             valid_until=valid_until,

@@ -97,7 +97,7 @@ class Intake:
 
     def _resize(self, count: int, seconds: float) -> None:
         if seconds > SLICE or count == self._slice:
-            self._slice = max(BATCH // 5, int(self._slice * max(0.5, min(2, SLICE / seconds))))
+            self._slice = max(16, int(self._slice * max(0.5, min(2, SLICE / seconds))))
 
     def _advance(self, batch: list[Message]) -> None:
         # Time goes no further than what has been read, or the backlog would be late.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from benchwatch.config import Config
 from benchwatch.daemon.heap import return_freed_memory
-from benchwatch.daemon.vitals import Signal, Vitals
+from benchwatch.daemon.vitals import Vitals
 from benchwatch.pipeline.model import Model
 from benchwatch.state import load_model
 from benchwatch_adapters.store import Store, StoreError
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 POLL = 1.0  # seconds
 LONGEST_PAUSE = 60.0  # between attempts that fail
-TRIM_POLLS = 60
+TRIM_POLLS = 60  # memory goes back two polls after a round, and then this often
 LATEST_EDITS = 50
 
 
@@ -38,27 +38,28 @@ class Learning:
     def __init__(
         self, config: Config, store: Store, vitals: Vitals, adopt: Callable[[Handover], None]
     ) -> None:
-        self.config = config  # a reload replaces it
-        self.due = Signal()
+        self._config, self._retry_at = config, 0.0
         self._store, self._vitals, self._adopt = store, vitals, adopt
         self._thread = ThreadPoolExecutor(1, "learner")
         self._idle_polls = 0
         self._trainer: tuple[Config, Trainer] | None = None
-        self._adopted: tuple[Config, int | None, int | None] | None = None
+        self._adopted: tuple[int | None, int | None] | None = None
 
     async def run(self) -> None:
-        pause = POLL
+        pause, failure = POLL, None
         while True:
-            # Each part is tried even if the other fails: a rollback may be the cure.
-            # Each is tried even if the other fails: a rollback may be the cure.
-            failure = await self._attempt(self._hand_over)
-            failure = await self._attempt(self._learn) or failure
-            if failure:
-                self._report(failure)
-            else:
+            # A rollback may be the cure, so it is looked for even while learning backs off.
+            broken = await self._attempt(self._hand_over)
+            if time.monotonic() >= self._retry_at:
+                failure = await self._attempt(self._learn)
+                pause = min(2 * pause, LONGEST_PAUSE) if failure else POLL
+                self._retry_at = time.monotonic() + pause - POLL
+            if not (broken or failure):
                 self._vitals.recover("learner")
-            pause = min(2 * pause, LONGEST_PAUSE) if failure else POLL
-            await self.due.or_after(pause)
+            await asyncio.sleep(POLL)
+
+    def reconfigure(self, config: Config) -> None:
+        self._config, self._retry_at = config, 0.0
 
     async def close(self) -> None:
         """A round cannot be interrupted, so this thread closes the store once it is over."""
@@ -67,14 +68,14 @@ class Learning:
         await asyncio.wait([asyncio.wrap_future(closed)], timeout=POLL)
 
     async def _attempt(self, work: Callable[[Config], Handover | None]) -> Exception | None:
-        config, loop = self.config, asyncio.get_running_loop()
+        loop = asyncio.get_running_loop()
         try:
-            handover = await loop.run_in_executor(self._thread, work, config)
-            if handover and config is self.config:
+            if handover := await loop.run_in_executor(self._thread, work, self._config):
                 self._adopt(handover)
-                self._adopted = config, handover.model.version, handover.held
+                self._adopted = handover.model.version, handover.held
         except Exception as error:
             self._trainer = None  # it starts again from the store
+            self._report(error)
             return error
         return None
 
@@ -102,7 +103,7 @@ class Learning:
     def _hand_over(self, config: Config) -> Handover | None:
         models = self._store.models
         active, held = models.active(), models.held()
-        if (config, active, held) == self._adopted:
+        if (active, held) == self._adopted:
             return None
         model = load_model(config, self._store)
         return Handover(

@@ -14,6 +14,7 @@ from benchwatch_adapters.systemd import Notifier
 
 # While the learner runs, a step waits this long for the interpreter at each of its few handovers.
 SWITCH_INTERVAL = 0.0002
+SETTLING = 60.0  # seconds
 
 
 async def serve(config: Config, reread: Callable[[], Config]) -> None:
@@ -24,7 +25,9 @@ async def serve(config: Config, reread: Callable[[], Config]) -> None:
     keep_freed_memory()
     sys.setswitchinterval(SWITCH_INTERVAL)
     async with running(config, notifier=Notifier(os.environ)) as daemon:
-        gc.freeze()  # or a full collection would walk every imported module in mid-step
+        # Or a full collection would walk every module in mid-step. numba loads many later on.
+        gc.freeze()
+        asyncio.get_running_loop().call_later(SETTLING, gc.freeze)
         gc.enable()
         while await signals.get() == signal.SIGHUP:
             await daemon.reload(reread)

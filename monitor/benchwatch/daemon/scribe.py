@@ -14,6 +14,7 @@ from benchwatch.state import Recorder
 from benchwatch_adapters.store import Store, StoreError
 
 BATCH_SECONDS = 1.0  # a crash loses no more history than this
+HUNG_SECONDS = 30.0
 PRUNE_SECONDS = 60.0
 PRUNE_SHARE = 0.03  # of `history.max_mb`; data that come faster than real time are pruned sooner
 MAX_WAITING_VALUES = 1 << 20  # of steps; alarms, labels and replies are never dropped
@@ -45,9 +46,12 @@ class Scribe:
     async def flush(self) -> str | None:
         """Write all that was added. Returns the reason if that fails."""
         events, self._events, self._values = self._events, [], 0
+        write = self.call(self._write, events)
+        # Unlike a plain await, `wait` does not cancel the write, which would lose its events.
+        while not (await asyncio.wait([write], timeout=HUNG_SECONDS))[0]:
+            self.failed(StoreError(f"a write has taken more than {HUNG_SECONDS:.0f} s"))
         try:
-            # Shielded, as cancelling a call that has not started would lose its events.
-            await asyncio.shield(self.call(self._write, events))
+            write.result()
         except StoreError as error:
             return self.failed(error)
         finally:

@@ -11,7 +11,6 @@ import structlog
 from benchwatch.config import Config
 from benchwatch.daemon.announcer import HEARTBEAT, WILL, Announcer
 from benchwatch.daemon.commands import Desk
-from benchwatch.daemon.documents import model_document
 from benchwatch.daemon.intake import Intake
 from benchwatch.daemon.learning import Handover, Learning
 from benchwatch.daemon.outbox import Outbox
@@ -148,20 +147,21 @@ class Daemon:
         self._scribe.add(events)
 
     def _adopt(self, handover: Handover) -> None:
-        now, version, before = time.time(), handover.version, self.pipeline.version or 0
-        self._dispatch(self.pipeline.adopt(handover.model, handover.labels, now), now)
-        self._announcer.alarms()  # a label may have named a new fault
-        self._telemetry.adopted(version, [e.rule for e in handover.edits if e.version > before])
+        now, version = time.time(), handover.version
+        if handover.model.version != self.pipeline.version:
+            self._dispatch(self.pipeline.adopt(handover.model, handover.labels, now), now)
+            self._announcer.alarms()  # a label may have named a new fault
+        self._announcer.model(version, handover.edits, bool(handover.held))
         if version:
-            self._announcer.model(model_document(version, handover.edits, bool(handover.held)))
+            self._telemetry.adopted(version)
             beta = round(version.beta, 4)
             log.info("model", version=version.number, edges=len(version.edges), beta=beta)
 
     def _reconfigure(self, config: Config) -> None:
         now = time.time()
         events = self.pipeline.reconfigure(config, now)
-        self.config = self._learning.config = config
-        self._learning.due.set()
+        self.config = config
+        self._learning.reconfigure(config)
         self._intake.listen(config)
         self._dispatch(events, now)
         self._scribe.reconfigure(config)
@@ -174,7 +174,10 @@ class Daemon:
 
     async def _keep_status(self) -> None:
         while True:
-            self._announcer.status(dict(self._vitals.problems.items()))
+            health, problems = self._client.health, dict[str, str](self._vitals.problems.items())
+            # An outage would be over by the time that its status got through.
+            refusal = {"broker": health.problem} if health.connected and health.problem else {}
+            self._announcer.status(problems | refusal)
             self._notifier.status("; ".join([self.pipeline.status.state, *self._problems()]))
             await self._vitals.changed.or_after(HEARTBEAT)
 

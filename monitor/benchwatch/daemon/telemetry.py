@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version as package_version
+from itertools import pairwise
 from typing import get_args
 
 import numpy as np
 
 from benchwatch.config import Config
+from benchwatch.config.schema import GAP_STEPS
 from benchwatch.daemon.documents import by_fault
 from benchwatch.daemon.vitals import Vitals
 from benchwatch.pipeline import Pipeline
@@ -19,6 +21,7 @@ from benchwatch.pipeline.events import (
     Rejection,
     Steps,
 )
+from benchwatch.pipeline.steps.stepper import ROUNDING
 from benchwatch_adapters.metrics.exposition import Exposition, Sample
 from benchwatch_adapters.mqtt.client import MqttClient
 from benchwatch_adapters.payloads.errors import Cause
@@ -39,6 +42,7 @@ _ALARM_CODES = (
 _COUNTERS: dict[str, Sequence[str]] = {
     "samples_total": (),
     "steps_total": (),
+    "steps_missed_total": (),
     "events_published_total": (),
     "learner_failures_total": (),
     "learner_seconds_total": (),
@@ -60,6 +64,8 @@ class Telemetry:
         self._release = package_version("benchwatch")
         self._steps: Steps | None = None
         self._version: Version | None = None
+        self._newest = pipeline.version or 0
+        self._step, self._slot = config.step, -np.inf
         self._units: dict[str, str] = {}
         self._heard = np.zeros(0)
         for name, values in _COUNTERS.items():
@@ -82,15 +88,24 @@ class Telemetry:
         if isinstance(event, Steps):
             self._steps = event
             self._vitals.count("steps_total", by=len(event.times))
+            self._count_gaps(event)
         elif isinstance(event, Rejected):
             self._vitals.count("samples_discarded_total", event.cause, by=event.count)
         elif isinstance(event, AlarmChanged) and event.alarm.state == AlarmState.UNACKED:
             self._vitals.count("alarms_raised_total", event.alarm.id)
 
-    def adopted(self, version: Version | None, edits: Sequence[str]) -> None:
+    def adopted(self, version: Version) -> None:
         self._version = version
-        for rule in edits:
-            self._vitals.count("model_edits_total", rule)
+        for edit in version.edits if version.number > self._newest else ():
+            self._vitals.count("model_edits_total", edit.rule)
+        self._newest = max(self._newest, version.number)
+
+    def _count_gaps(self, steps: Steps) -> None:
+        """A broker that drops messages tells nobody; within a run the holes show it."""
+        slots = ((steps.times + ROUNDING) // self._step).tolist()
+        holes = (later - earlier - 1 for earlier, later in pairwise([self._slot, *slots]))
+        self._vitals.count("steps_missed_total", by=sum(n for n in holes if 0 < n < GAP_STEPS))
+        self._slot = slots[-1]
 
     def _gather(self) -> Iterator[Sample]:
         status = self._pipeline.status

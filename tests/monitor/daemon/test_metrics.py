@@ -20,7 +20,7 @@ def test_a_scrape_during_a_fault_is_the_golden_one(rig, plant):
     rig.broker.publish("rig/readings", "{")
     assert rig.command("shelve", alarm="sensor.load")["ok"]
     rows = plant.rows(20, blocked=True, temperature=None)
-    rig.feed([*rows[:-1], rows[-2], rows[-1]])
+    rig.feed([*rows[:5], *rows[7:-1], rows[-2], rows[-1]])  # with a hole and a duplicate
     rig.wait_for("diagnosis", time=rows[-1]["time"])
     metrics = rig.daemon.until(
         lambda: (

@@ -1,17 +1,24 @@
 """Starting, reloading, failing and stopping."""
 
+import re
 import resource
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 
-from tests.support.daemon import Rig, benchwatch
+from tests.support.daemon import PATIENCE, Rig, benchwatch
 from tests.support.notify import NotifySocket
 from tests.support.plant import CONFIG, commission
 from tests.support.trials.journal import check_alarm_chains, check_delivery
 
 NEW_FAULT = '[faults.pump_weak]\neffects = { flow = "low" }\n'
+BRITTLE_NETWORK = """
+import benchwatch.cli, benchwatch_adapters.mqtt.inbox as inbox
+inbox.Inbox.put = lambda *_: 1 / 0
+benchwatch.cli.main()
+"""
 BREAKABLE_LEARNER = """
 import os, benchwatch.cli, benchwatch.training as training
 sound = training.Trainer.catch_up
@@ -39,6 +46,8 @@ def test_systemd_hears_of_it_without_any_broker(tmp_path):
 def test_a_stop_says_offline_and_a_restart_takes_up_the_model_and_the_alarm(rig, plant):
     commission(rig.start(), plant)
     rig.feed(plant.rows(20, blocked=True))
+    libraries = Path(f"/proc/{rig.daemon.process.pid}/maps").read_text()
+    assert not re.findall("/(sklearn|pandas|_?polars|scipy/stats|scipy/optimize)", libraries)
     assert rig.daemon.stop() == 0
     retained = rig.retained()
     assert retained["status"]["state"] == retained["diagnosis"]["state"] == "offline"
@@ -78,6 +87,14 @@ def test_reload_keeps_a_good_config_and_clears_obsolete_alarms(rig, plant):
     assert "alarms/pump_weak" in retained
     assert retained.keys().isdisjoint({"alarms/limit.temperature", "alarms/long_gone"})
     assert retained["status"]["problems"] == {}
+
+
+def test_the_death_of_the_network_thread_ends_the_process(tmp_path):
+    with Rig(tmp_path, CONFIG, command=(sys.executable, "-c", BRITTLE_NETWORK)).start() as rig:
+        rig.send([{}])
+        assert rig.daemon.process.wait(PATIENCE) == 1
+        assert "ZeroDivisionError" in rig.daemon.log.read_text()
+        rig.wait_for("status", state="offline")
 
 
 def test_a_second_daemon_is_refused_by_name_and_disturbs_nothing(rig):

@@ -91,6 +91,20 @@ def test_the_arrival_clock_ends_steps_itself_and_trusts_no_old_message(tmp_path)
         assert diagnosis["missing"] == ["flow"]
 
 
+def test_a_subscription_that_is_granted_but_denied_raises_alarms(tmp_path, plant):
+    acl = tmp_path / "acl"
+    acl.write_text("topic readwrite benchwatch/#\ntopic write rig/#\n")
+    config = CONFIG.replace('max_age = "10m"', "").replace('step = "1s"', 'step = "100ms"')
+    with Rig(tmp_path, config, f"acl_file {acl}").start() as rig:
+        rig.send(plant.rows(10))
+        rig.wait_for("alarms/sensor.pressure", state="unacked")
+        first, *_, heartbeat = rig.daemon.until(
+            lambda: rig.heard("status")[1:] and rig.heard("status")
+        )
+        assert heartbeat["state"] == "no_data"
+        assert heartbeat["time"] > first["time"]
+
+
 def test_the_manuals_consumer_prints_an_alarm(rig, plant):
     (example,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
     assert len(example.splitlines()) <= 10

@@ -17,7 +17,7 @@ def test_bad_messages_change_nothing(tmp_path):
 
 
 def test_overload_is_bounded_counted_and_answers_commands(tmp_path):
-    assert overload(tmp_path, seconds=1, padding=4000)
+    assert overload(tmp_path, seconds=1, padding=30_000)
 
 
 def test_memory_and_store_stay_bounded(tmp_path):

@@ -9,6 +9,8 @@ from tests.support.firehose import Firehose, packet
 from tests.support.plant import CONFIG, Plant, commission
 
 MB = 1 << 20
+STEPS = 10  # in a message; with fewer, Mosquitto could not deliver ten times too many
+BURST = 100  # messages
 RESIDENT = "process_resident_memory_bytes"
 
 
@@ -16,44 +18,49 @@ def packets(rows):
     return b"".join(packet("rig/readings", json.dumps(row).encode()) for row in rows)
 
 
-def sustained_rate(rig, rows):
-    with Firehose(rig.broker.port) as hose:
-        data, done = packets(rows), rig.daemon.metrics()["steps_total"] + len(rows)
-        started = time.monotonic()
-        hose.send(data)
-        rig.daemon.wait_for_metric("steps_total", lambda steps: steps >= done)
-    return len(rows) / (time.monotonic() - started)
+def batches(plant, count, padding):
+    """A function that gives `count` more messages at each call, each of `STEPS` steps."""
+    messages = []
+    for _ in range(count):
+        rows = plant.rows(STEPS)
+        fields = {name: [row[name] for row in rows] for name in rows[0]}
+        messages.append(fields | {"time": 10**9, "pad": "x" * padding})
+    plant.time -= count * STEPS
+    template = packets(messages).replace(b"%", b"%%").replace(b"1000000000", b"%d")
+
+    def following():
+        start, plant.time = int(plant.time), plant.time + count * STEPS
+        return template % tuple(range(start, int(plant.time), STEPS))
+
+    return following
 
 
-def overload(folder, seconds, padding=0):
-    """Each message ends a step, which is the most work that a message can be.
+def sustained_rate(rig, hose, data, count):
+    done, started = rig.daemon.metrics()["steps_total"] + count * STEPS, time.monotonic()
+    hose.send(data)
+    rig.daemon.wait_for_metric("steps_total", lambda steps: steps >= done - 1)
+    return count / (time.monotonic() - started)
 
-    With `padding` the queue fills by bytes, and is sooner full and sooner empty.
-    """
+
+def overload(folder, seconds, padding, least_ratio=0):
+    """With more `padding` fewer messages fill the queue, which is then sooner empty again."""
+    config = CONFIG.replace("\nfield =", "\ninterval = 1\nfield =")
     plant, stop, sent = Plant(), threading.Event(), 0
 
     def bursts():
         nonlocal sent
-        template = packets(plant.rows(1000, time=10**9, pad="x" * padding))
-        template, first = (
-            template.replace(b"%", b"%%").replace(b"1000000000", b"%d"),
-            plant.time - 1000,
-        )
         while not stop.is_set():
-            yield template % tuple(range(int(first) + sent, int(first) + sent + 1000))
-            sent += 1000
+            sent += BURST
+            yield following()
 
-    def flood():
-        with Firehose(rig.broker.port) as hose:
-            hose.pace(bursts(), 1000 / (10.5 * rate))
-            hose.settle()
-
-    with Rig(folder, CONFIG, "max_queued_messages 0").start() as rig:
-        commission(rig, plant)
+    with Rig(folder, config, "max_queued_messages 0") as rig, Firehose(rig.broker.port) as hose:
+        commission(rig.start(), plant)
         rig.hear_only("replies", "status")
-        rate = sustained_rate(rig, plant.rows(2000 * seconds))
-        calm, waits, memory = rig.daemon.metrics(), [], []
-        thread, began = threading.Thread(target=flood), time.monotonic()
+        following = batches(plant, BURST, padding)
+        sample = b"".join(following() for _ in range(2 * seconds))
+        rate = sustained_rate(rig, hose, sample, 2 * seconds * BURST)
+        calm, waits, memory, began = rig.daemon.metrics(), [], [], time.monotonic()
+        thread = threading.Thread(target=hose.pace, args=(bursts(), BURST / (11 * rate)))
         thread.start()
         try:
             rig.wait_for("status", lambda status: "intake" in status["problems"])
@@ -65,17 +72,17 @@ def overload(folder, seconds, padding=0):
         finally:
             stop.set()
             thread.join()
-        offered = sent / (time.monotonic() - began)
         received = calm["messages_received_total"] + sent
         rig.daemon.wait_for_metric("messages_received_total", lambda count: count == received)
-        end = rig.daemon.wait_for_metric("queue_messages", lambda waiting: not waiting)
-        dropped = end["messages_dropped_total.overflow"]
-        assert (end["samples_total"] - calm["samples_total"]) / 4 + dropped == sent
-        growth = (max(memory) - calm[RESIDENT]) / MB
-        assert growth < 100
+        offered = sent / (time.monotonic() - began)
         rig.daemon.wait_for_log("recovered", part="intake")
+        end = rig.daemon.wait_for_metric("queue_messages", lambda waiting: not waiting)
+    dropped, growth = end["messages_dropped_total.overflow"], (max(memory) - calm[RESIDENT]) / MB
+    assert (end["samples_total"] - calm["samples_total"]) / (4 * STEPS) + dropped == sent
+    assert growth < 100
+    assert offered >= least_ratio * rate, (offered, rate)
     return (
-        f"{offered:,.0f} messages/s, each a step, where it sustains {rate:,.0f} "
+        f"{offered:,.0f} messages/s of {STEPS} steps each, where it sustains {rate:,.0f} "
         f"({offered / rate:.1f} times); memory +{growth:.0f} MB; all {dropped:,.0f} drops counted; "
         f"{len(waits)} commands answered, the slowest in {max(waits):.2f} s"
     )

@@ -16,9 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.mosquitto import Mosquitto, Subscriber
 
 BENCHWATCH = str(Path(sys.executable).with_name("benchwatch"))
-PATIENCE = float(
-    os.environ.get("DAEMON_PATIENCE", 120)
-)  # seconds; a first start compiles, and test workers share the cores
+PATIENCE = 120  # seconds; a first start compiles, and test workers share the cores
 
 
 def eventually(look, timeout=PATIENCE):

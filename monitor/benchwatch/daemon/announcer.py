@@ -60,9 +60,7 @@ class Announcer:
         self._alarms = current
 
     def model(self, version: Version | None, edits: list[EdgeEdit], held: bool) -> None:
-        """With no version, this clears what an earlier store may have left."""
-        payload = encode(model_document(version, edits, held)) if version else b""
-        self._client.retain(f"{self._prefix}/model", payload)
+        self._client.retain(f"{self._prefix}/model", encode(model_document(version, edits, held)))
 
     def _diagnosis(self, diagnosis: Diagnosis) -> None:
         self._client.retain(f"{self._prefix}/diagnosis", encode(diagnosis), qos=0)

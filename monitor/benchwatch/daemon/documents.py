@@ -11,6 +11,12 @@ from benchwatch_adapters.store.records import EdgeEdit, Version
 
 MOST_AT_ONCE = 10_000  # diagnoses; one message with a long array can end a great many steps
 
+_NO_VERSION: dict[str, object] = {
+    **dict.fromkeys(("number", "time", "cause")),
+    **dict.fromkeys(("beta", "cases"), 0),
+    **dict.fromkeys(("faults", "nodes", "edges", "expert_edges"), ()),
+}
+
 Faults = dict[str, dict[str, float]]
 
 
@@ -60,6 +66,7 @@ def by_fault(steps: Steps, probabilities: list[float]) -> Faults:
     return {fault: dict(zip(states, each, strict=False)) for fault, states in steps.faults.items()}
 
 
-def model_document(version: Version, edits: list[EdgeEdit], held: bool) -> dict[str, object]:
-    fields = msgspec.structs.asdict(version)
+def model_document(version: Version | None, edits: list[EdgeEdit], held: bool) -> dict[str, object]:
+    """There is one without a version too, to replace what an earlier store has left."""
+    fields = msgspec.structs.asdict(version) if version else dict(_NO_VERSION)
     return {"version": fields.pop("number"), **fields, "edits": edits, "held": held}

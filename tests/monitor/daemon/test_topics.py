@@ -20,6 +20,7 @@ def test_a_fault_from_commissioning_to_its_repair(rig, plant):
     rig.write_config(CONFIG.replace('max_age = "10m"', ""))
     rig.start()
     assert rig.wait_for("status")["state"] == "no_data"
+    assert rig.wait_for("model")["version"] is None
     commission(rig, plant)
     assert rig.wait_for("diagnosis", state="learning")["faults"] is None
     assert rig.heard("status")[-1]["baseline"] == "assumed"

@@ -17,7 +17,7 @@ from benchwatch_bn.diagnosis.modes import find_modes
 
 # As it is; compressed about health; the size of that; compressed about its mode's health.
 FORMS = PLAIN, DEPARTURE, SIZE, IN_MODE = range(4)
-MODES = 3
+MODES = 5
 _LINEAR_SIGMAS = 3.0  # beyond this a departure grows as its logarithm
 
 

@@ -9,6 +9,7 @@ from benchwatch_bn.opinions.panel.opinion import Filter
 from benchwatch_bn.opinions.predictors import LEAST_PROBABILITY
 
 _TOLL = 0.01  # nats a step that all the weight must gain, so that chance buys none
+_LEAST_GAIN = 0.005  # beyond the toll; any weight can hold back an alarm, so it must be worth it
 _LEAST_WEIGHT = 0.01
 _MOST_WEIGHT = 0.5  # of all opinions: they may temper the network, but not outvote it
 _EVENNESS = 0.2  # a ridge, as a share of the loss: few runs cannot tell near equals apart
@@ -52,8 +53,9 @@ def fit_weights(network: Floats, opinions: Floats, truth: Ints) -> Floats:
     count = len(opinions)
     capped = {"type": "ineq", "fun": lambda weights: _MOST_WEIGHT - weights.sum()}
     start, bounds = np.full(count, 0.2 / count), [(0, _MOST_WEIGHT)] * count
-    weights = minimize(loss, start, jac=True, bounds=bounds, constraints=capped, tol=1e-9).x
-    return np.where(weights < _LEAST_WEIGHT, 0, weights)
+    best = minimize(loss, start, jac=True, bounds=bounds, constraints=capped, tol=1e-9)
+    worthwhile = best.fun < loss(np.zeros(count))[0] - _LEAST_GAIN
+    return np.where(worthwhile & (best.x >= _LEAST_WEIGHT), best.x, 0)
 
 
 def figures(probabilities: Floats, truth: Ints, firsts: Ints) -> tuple[float, float, float, float]:

@@ -36,12 +36,8 @@ class Study:
     def __init__(
         self, spec: BenchSpec, gauge: Gauge, held: HeldOut, tick: Callable[[float], None]
     ) -> None:
-        layout, self.folds, self.starts, self.seed = (
-            Layout(spec),
-            held.folds,
-            held.starts,
-            spec.seed,
-        )
+        layout = Layout(spec)
+        self.folds, self.starts, self.seed = held.folds, held.starts, spec.seed
         self.conditions, self.y = common_conditions(spec, held.faults, LEAST_CASES)
         values, points = layout.evidence.encode(held.readings), layout.points.encode(held.readings)
         values = departures(gauge, values, points, held.history)

@@ -132,26 +132,24 @@ def _try(study: Study, train: Trainer, view: str, width: int) -> Trial:
 
 
 def _ranked(study: Study, trials: list[Trial]) -> list[Trial]:
-    """By log-loss. One that abstains is charged the others' mean there, and so wins nothing."""
+    """By Brier score: under log-loss, a run that no trial could get right would decide.
+
+    One that abstains is charged the others' mean there, and so wins nothing.
+    """
     steps = np.flatnonzero(study.y >= 0)
-    given = np.array([trial.beliefs[steps, study.y[steps]] for trial in trials])
-    losses, absent = np.nan_to_num(-np.log(given + 1e-6)), np.isnan(given)
+    truth = np.eye(len(study.conditions))[study.y[steps]]
+    losses = np.array([((trial.beliefs[steps] - truth) ** 2).sum(axis=1) for trial in trials])
+    losses, absent = np.nan_to_num(losses), np.isnan(losses)
     usual = losses.sum(axis=0) / np.maximum((~absent).sum(axis=0), 1)
     return [trials[i] for i in np.where(absent, usual, losses).sum(axis=1).argsort(kind="stable")]
 
 
 def _compare(
-    spec: BenchSpec,
-    held: HeldOut,
-    opinions: Floats,
-    notes: list[tuple[float, int, str]],
+    spec: BenchSpec, held: HeldOut, opinions: Floats, notes: list[tuple[float, int, str]]
 ) -> Iterator[Standing]:
     scored, firsts = (held.folds >= 0) & (held.faults >= 0).all(axis=1), Layout(spec).healthy
-    network, opinions, truth = (
-        held.probabilities[scored],
-        opinions[:, scored],
-        held.faults[scored] + firsts,
-    )
+    network, opinions = held.probabilities[scored], opinions[:, scored]
+    truth = held.faults[scored] + firsts
     weights = fit_weights(network, opinions, truth)
     yield Standing(NETWORK, *figures(network, truth, firsts), max(1 - weights.sum(), 0))
     for name, opinion, weight, note in zip(METHODS, opinions, weights, notes, strict=True):

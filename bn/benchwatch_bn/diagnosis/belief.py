@@ -13,7 +13,7 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
 
-STIFF = 20.0
+STIFF, BSTIFF, PSTIFF = 1.0, 10.0, 30.0
 _INDEPENDENT_SHARE = 0.2  # of the held-out cases, when they are weighed against the defaults
 _SWITCHING, _PERSISTENCE = 1e-3, 0.9
 
@@ -77,11 +77,13 @@ def calibrate(
     flat, rows = evidence.reshape(forms, -1), np.arange(steps)
     counts = scored * _INDEPENDENT_SHARE
     rates = np.log([_SWITCHING / (1 - _SWITCHING), _PERSISTENCE / (1 - _PERSISTENCE)])
-    first = np.r_[np.sqrt((defaults - least).clip(0.01)), np.zeros(faulty.shape[1]), rates]
-    stiffness = np.r_[np.full(forms, STIFF), np.full(faulty.shape[1], 10.0), 0.2, 0.2]
+    # A point is: each weight's log factor, one common to them all, the biases, the two rates.
+    first = np.r_[np.zeros(forms + 1 + faulty.shape[1]), rates]
+    stiffness = np.r_[np.full(forms, STIFF), 0.3, np.full(faulty.shape[1], BSTIFF), 0.2, PSTIFF]
 
     def run(point: Floats) -> tuple[Calibration, Floats, Floats, Floats]:
-        weights, biases = least + point[:forms] ** 2, point[forms:-2]
+        weights = least + (defaults - least) * np.exp((point[:forms] + point[forms]).clip(max=6))
+        biases = point[forms + 1 : -2]
         switching, persistence = (1 / (1 + np.exp(-point[-2:].clip(-12, 12)))).tolist()
         logits = (weights @ flat).reshape(steps, -1) + faulty @ biases
         each = np.where(starts, 1, switching)
@@ -96,8 +98,10 @@ def calibrate(
         _carry_back(errors, after, reach)
         by_switching = np.vdot(errors[1:] * reach[1:], prior - after[:-1]) * fitted.switching
         by_persistence = np.vdot(errors, np.log(before)) * fitted.persistence
+        by_weight = (fitted.weights - least) * (flat @ errors.ravel())
         gradient = np.r_[
-            2 * point[:forms] * (flat @ errors.ravel()),
+            by_weight,
+            by_weight.sum(),
             errors.sum(axis=0) @ faulty,
             by_switching,
             by_persistence * (1 - fitted.persistence),
@@ -110,25 +114,19 @@ def calibrate(
 
 
 def _minimise(loss: Callable[[Floats], tuple[float, Floats]], point: Floats) -> Floats:
-    """BFGS with backtracking; importing scipy's would double the daemon's start-up."""
+    """BFGS with backtracking; scipy's would add a third to the daemon's memory."""
     value, gradient = loss(point)
-    inverse = np.eye(len(point)) * 0.1 / (np.abs(gradient).max() + 1e-9)
-    for iteration in range(60):
+    inverse, idle = np.eye(len(point)) / np.sqrt(1 + value) / 3, 0
+    for _ in range(80):
         move = -inverse @ gradient
-        for _ in range(12):
-            new_value, new_gradient = loss(point + move)
-            if new_value <= value + 1e-4 * gradient @ move:
-                break
-            move /= 3
-        else:
-            break
-        change, gain = new_gradient - gradient, value - new_value
-        point, value, gradient = point + move, new_value, new_gradient
-        if gain < 2e-5 * value and iteration > 15:
+        move /= max(np.abs(move).max(), 1)
+        while (tried := loss(point + move))[0] > value + 1e-4 * gradient @ move + 1e-9:
+            move /= 4
+        change, idle = tried[1] - gradient, idle + 1 if value - tried[0] < 0.02 else 0
+        point, (value, gradient) = point + move, tried
+        if idle == 3:
             break
         if (curvature := move @ change) > 1e-12:
             left = np.eye(len(point)) - np.outer(move, change) / curvature
             inverse = left @ inverse @ left.T + np.outer(move, move) / curvature
-        if iteration == 0:
-            inverse *= 10
     return point

@@ -20,8 +20,9 @@ from benchwatch_bn.diagnosis.parameters import Parameters, is_settled, prior_of
 from benchwatch_bn.diagnosis.training import Training
 
 # By layer, for its richest form, until held-out cases say otherwise.
-DEFAULT_WEIGHTS = np.array([0.4, 0.2, 0.0, 0.0])
-_NEGLIGIBLE_WEIGHT = 0.003
+DEFAULT_WEIGHTS = np.array([0.4, 0.2, 0.06, 0.06])
+SEAM = True
+_NEGLIGIBLE_WEIGHT = 0.01  # as a share of them all
 
 
 class Fit:
@@ -37,13 +38,15 @@ class Fit:
         self._experts = self._expert_departures()
         forms = [form for fit in self._fits for form in fit.forms(self._experts)]
         self._layers = np.array([form.layer for form in forms])
-        self._richest = np.diff(self._layers, append=-1) != 0
-        judged = self._richest & np.isin(self._layers, JUDGED_LAYERS)
+        kinds = np.array([form.kind for form in forms])
+        self._simplicity = np.where(kinds == "shared", 0.5, 0.25)
+        judged = (kinds == "modes") & np.isin(self._layers, JUDGED_LAYERS)
         self._states = sorted({*self._experts, *(s for each in training.conditions for s in each)})
 
         evidence, measures = self._hold_out(np.flatnonzero(judged).tolist())
         settled, settling, self.beliefs = self._calibrations(evidence)
-        used = judged | (np.maximum(settled.weights, settling.weights) > _NEGLIGIBLE_WEIGHT)
+        shares = [each.weights / each.weights.sum() for each in (settled, settling)]
+        used = judged | (np.maximum(*shares) > _NEGLIGIBLE_WEIGHT)
         pooled = np.tensordot(settled.weights, evidence, 1)
         discord = Novelty().disagreement(pooled, self.beliefs, training.starts)
         self.parameters = Parameters(
@@ -100,11 +103,16 @@ class Fit:
     def _calibrations(self, evidence: Floats) -> tuple[Calibration, Calibration, Floats]:
         """With all layers, and with the readings alone; neither is told where a run starts."""
         training, layers = self.training, self._layers
-        defaults = DEFAULT_WEIGHTS[layers] / 3
+        defaults = DEFAULT_WEIGHTS[layers] * self._simplicity
         # Labelled faults cannot vouch for ignoring what the expert's other faults show in.
         unseen = set(self._experts) - {state for each in training.conditions for state in each}
         least = defaults * (0.5 if unseen else 0.0)
         order = np.argsort(training.folds, kind="stable")[(training.folds == GAP).sum() :]
+        # Belief starts afresh at each seam, except that a run which opens faulty is an onset.
+        onsets = training.starts & (training.condition > 0)
+        starts = (training.starts[order] | SEAM & (np.diff(order, prepend=-2) != 1)) & ~onsets[
+            order
+        ]
         settled = is_settled(training.layers)
         prior = prior_of(len(training.conditions), len(self._states))
         beliefs, calibrations = np.tile(prior / prior.sum(), (len(settled), 1)), []
@@ -112,7 +120,7 @@ class Fit:
             fitted, after = calibrate(
                 evidence[forms].take(order, axis=1),
                 training.condition[order],
-                training.starts[order],
+                starts,
                 scored[order],
                 training.states,
                 prior,

@@ -9,7 +9,6 @@ from benchwatch_bn.diagnosis.baseline import Baseline, Expectation
 from benchwatch_bn.diagnosis.inputs import SPREAD, Inputs
 
 _DOUBTS_EXPLAINED = 3.5
-TOLERATED = 0.7
 _LARGEST_DEPARTURE = 1e6
 _SWITCH_NOISE = 0.15  # so that a switch in a state never seen counts as about 7 σ
 _LEAST_SPREAD_NOISE = 0.05
@@ -26,7 +25,7 @@ class Gauge:
         """NaN where doubt about the expectation could explain the departure."""
         noise, departures = self.baseline.noise, values - expected.values
         explicable = np.abs(departures) < _DOUBTS_EXPLAINED * np.hypot(expected.doubt, noise)
-        doubted = explicable & (expected.doubt > TOLERATED * noise)
+        doubted = explicable & (expected.doubt > noise)
         scaled = (departures / noise).clip(-_LARGEST_DEPARTURE, _LARGEST_DEPARTURE)
         return np.where(self.known & ~doubted, scaled, np.nan)
 

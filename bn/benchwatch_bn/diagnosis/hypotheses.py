@@ -16,7 +16,7 @@ from benchwatch_bn.diagnosis.novelty import Limits
 from benchwatch_bn.diagnosis.parameters import Parameters, prior_of
 
 MOST_COINCIDING = 4
-COINCIDENCE_COST, OVERLAP_COST = 0.0, 2.5
+UNSEEN_COST, OVERLAP_COST, POW = 0.4, 4.0, 2
 
 
 class Hypotheses:
@@ -66,7 +66,10 @@ def _cost(hypothesis: Hypothesis, parameters: Parameters) -> float:
         return 0.0
     departures = parameters.forms[0].departures
     prints = [_footprint(departures[state]) for state in hypothesis if state in departures]
-    return sum(COINCIDENCE_COST + OVERLAP_COST * float(a @ b) for a, b in combinations(prints, 2))
+    unseen = sum((state,) not in parameters.seen for state in hypothesis)
+    return UNSEEN_COST * min(unseen, 1) + OVERLAP_COST * sum(
+        float(a @ b) ** POW for a, b in combinations(prints, 2)
+    )
 
 
 def _footprint(departure: Cells) -> Floats:

@@ -207,6 +207,15 @@ def test_runs_too_short_for_a_window_still_give_opinions():
     assert all(line.answered > 0.9 for line in panel.comparison)
 
 
+def test_a_glitch_in_training_does_not_widen_what_an_opinion_thinks_it_knows():
+    readings, faults = steps((HEALTHY, 300), (CLOG, 100))
+    readings[50, 1] = 1e9
+    learner = DiagnosisLearner(SPEC)
+    learner.learn(Cases(readings, faults, np.zeros(400, int)))
+    panel = fit_panel(learner, clock=count().__next__)
+    assert all(np.abs(opinion.bounds).max() < 1e4 for opinion in panel.opinions.values())
+
+
 def test_one_condition_is_too_few():
     with pytest.raises(InputError, match="too few labels"):
         fit_panel(learner_of((HEALTHY, 200), (CLOG, 2)), clock=count().__next__)

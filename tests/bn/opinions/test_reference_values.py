@@ -7,7 +7,13 @@ from scipy.optimize import check_grad
 from sklearn.datasets import load_iris, load_wine
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
-from benchwatch_bn.opinions import FuzzyBayesClassifier, RvmClassifier, TanClassifier
+from benchwatch.simulator import steady_oil_rows
+from benchwatch_bn.opinions import (
+    DbnElmClassifier,
+    FuzzyBayesClassifier,
+    RvmClassifier,
+    TanClassifier,
+)
 from benchwatch_bn.opinions.methods.dbn import backpropagate
 from benchwatch_bn.opinions.methods.fuzzy import fit_rules
 from benchwatch_bn.opinions.methods.mdl import mdl_cuts
@@ -117,6 +123,11 @@ def test_rvm_learns_from_three_rows_a_class():
 )
 def test_cross_validated_accuracy(classifier, data, low, high):
     assert low - 0.02 <= cross_validated(classifier, *data) <= high + 0.02
+
+
+def test_dbn_elm_on_the_simulated_oil_system():
+    fitted = DbnElmClassifier(calibrate=False).fit(*steady_oil_rows(900, seed=0))
+    assert fitted.score(*steady_oil_rows(2000, seed=1)) == pytest.approx(0.956, abs=0.02)
 
 
 def test_backpropagation_matches_finite_differences():

@@ -11,7 +11,6 @@ from typing import Annotated
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
-from benchwatch_bn.diagnosis.gauge import without_glitches
 from benchwatch_bn.diagnosis.inputs import AVERAGE, LAYERS, READING, SPREAD, Inputs
 from benchwatch_bn.diagnosis.modes import find_modes
 
@@ -65,11 +64,12 @@ def fit_features(
     seed: int,
 ) -> tuple[Features, Floats]:
     """Features of `sensors`, and the layers of every step. `y` is −1 on steps not to learn from."""
-    values = without_glitches(departures[:, sensors])
+    values = departures[:, sensors]
     origin, unit = _moments(values[healthy], floor=1e-3 * _moments(values, 0)[1])
     z = np.nan_to_num((values - origin) / unit)
     precision = np.linalg.inv(_covariance(z[healthy]))
-    mixes = np.c_[precision / np.sqrt(precision.diagonal()), _discriminants(z[y >= 0], y[y >= 0])]
+    whole = (y >= 0) & np.isfinite(values).all(axis=1)
+    mixes = np.c_[precision / np.sqrt(precision.diagonal()), _discriminants(z[whole], y[whole])]
     noise = np.abs(np.diff(np.c_[z, z @ mixes, np.nan_to_num(points)][healthy], axis=0))
     unscaled = np.empty(0), np.empty(0), np.empty(0)
     features = Features(sensors, origin, unit, mixes, 0.1 * noise.mean(axis=0) + 1e-3, *unscaled)

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.bench import BenchSpec
-from benchwatch_bn.diagnosis.gauge import Gauge
+from benchwatch_bn.diagnosis.gauge import Gauge, without_glitches
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.learner import HeldOut
 from benchwatch_bn.errors import InputError
@@ -41,6 +41,8 @@ class Study:
         self.conditions, self.y = common_conditions(spec, held.faults, LEAST_CASES)
         values, points = layout.evidence.encode(held.readings), layout.points.encode(held.readings)
         values = departures(gauge, values, points, held.history)
+        for condition in range(len(self.conditions)):
+            values[self.y == condition] = without_glitches(values[self.y == condition])
         sensors, healthy = usable_sensors(values, self.y), np.asarray(~held.faults.any(axis=1))
         self.held_folds = np.unique(self.folds[(self.folds >= 0) & (self.y >= 0)]).tolist()
         self.tables: dict[tuple[int, str], Table] = {}

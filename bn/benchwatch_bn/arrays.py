@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -18,7 +19,10 @@ def kernel(function: Function) -> Function:
     """Compile a hot loop: cached on disk, and free of the GIL so learning blocks nothing."""
     import numba
 
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder is writable, so each start compiles
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:

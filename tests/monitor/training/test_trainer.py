@@ -46,6 +46,7 @@ def test_on_day_one_an_alarm_names_the_fault_with_its_evidence(rig):
     assert strongest.observed - strongest.expected == pytest.approx(-12, abs=7)
     rig.feed(pump_rows(60, seed=3))
     assert rig.state("clog") == "rtn_unacked"
+    assert rig.pipeline.alarms["clog"].evidence[0].weight >= strongest.weight
 
 
 def test_losing_the_sensor_that_drove_an_alarm_does_not_clear_it(rig):

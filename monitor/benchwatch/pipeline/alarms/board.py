@@ -12,7 +12,7 @@ from benchwatch.pipeline.alarms.conditions import TROUBLES, Conditions, Threshol
 from benchwatch.pipeline.alarms.lifecycle import next_state
 from benchwatch.pipeline.alarms.rules import Rule, alarm_rules
 from benchwatch.pipeline.commands import AlarmCommand, Shelve
-from benchwatch.pipeline.events import AlarmChanged, AlarmState, AlarmStatus
+from benchwatch.pipeline.events import AlarmChanged, AlarmState, AlarmStatus, Evidence
 from benchwatch.pipeline.model import Diagnoser, Findings
 from benchwatch.pipeline.steps.screening import Screened
 from benchwatch.pipeline.steps.stepper import SILENT
@@ -26,6 +26,7 @@ class AlarmBoard:
         # By alarm, while a delay runs: since when, and what a pending alarm would say.
         self._since: dict[str, float] = {}
         self._pending: dict[str, AlarmStatus] = {}
+        self._clearest: dict[str, tuple[Evidence, ...]] = {}  # of each active alarm so far
 
     def configure(self, config: Config, diagnoser: Diagnoser, time: float) -> list[AlarmChanged]:
         """Set which alarms exist. Those that remain keep their state."""
@@ -117,6 +118,9 @@ class AlarmBoard:
         if latest is not None and (is_active or since is not None):
             described = view.describe(self.alarms[name], rule, latest)
             (self.alarms if is_active else self._pending)[name] = described
+            if is_active:
+                so_far = self._clearest.get(name, ())
+                self._clearest[name] = max(described.evidence, so_far, key=_total_weight)
 
     def _forget_delay(self, name: str) -> None:
         self._since.pop(name, None)
@@ -166,10 +170,13 @@ class AlarmBoard:
 
     def _raise(self, alarm: AlarmStatus, time: float, since: float) -> AlarmChanged:
         self._forget_delay(alarm.id)
+        self._clearest[alarm.id] = alarm.evidence
         return self._move(replace(alarm, active=True, raised=time, onset=since), "raised", time)
 
     def _clear(self, alarm: AlarmStatus, time: float) -> AlarmChanged:
-        return self._move(replace(alarm, active=False), "cleared", time)
+        """Whoever acknowledges it later needs to see the fault, not its last traces."""
+        evidence = self._clearest.pop(alarm.id, alarm.evidence)
+        return self._move(replace(alarm, active=False, evidence=evidence), "cleared", time)
 
     def _nudge(self, name: str, cause: str, time: float) -> list[AlarmChanged]:
         """The transition, if the cause makes one."""
@@ -192,3 +199,7 @@ class AlarmBoard:
 
     def _rule(self, name: str) -> Rule:
         return self._rules[self._columns[name]]
+
+
+def _total_weight(evidence: tuple[Evidence, ...]) -> float:
+    return sum(reading.weight or 0 for reading in evidence)

@@ -10,6 +10,13 @@ from tests.support.plant import CONFIG, Plant, commission
 from tests.support.trials.journal import check_alarm_chains, check_delivery, open_store
 
 
+def is_acked_in(journal, reply):
+    """Either this ack was journalled, or it found the alarm acked already."""
+    history = [event for event in journal if event.get("alarm") == "filter_blocked"]
+    before = [event["state"] for event in history if event["time"] <= reply["time"]]
+    return any(event["by"] == reply["id"] for event in history) or before[-1] == "acked"
+
+
 def kills(folder, count, seed=0):
     dice, plant, labels, acks = random.Random(seed), Plant(seed), [], []
 
@@ -32,9 +39,11 @@ def kills(folder, count, seed=0):
 
     with Rig(folder, CONFIG, "max_queued_messages 0").start() as rig:
         commission(rig, plant)
+        rig.feed(plant.rows(20, blocked=True))
+        acks.append(rig.command("ack", alarm="filter_blocked")["id"])
         for kill in range(count):
-            work(dice.uniform(0, 1.5))
-            if kill % 5 == 4:  # in the middle of a start, too
+            work(dice.uniform(0, 2))
+            if kill % 5 == 2:  # in the middle of a start, too
                 rig.daemon.kill()
                 rig.daemon.start(wait=False)
                 time.sleep(dice.uniform(0, 1.5))
@@ -50,13 +59,10 @@ def kills(folder, count, seed=0):
             assert {label.id for label in store.labels.all()} >= answered.keys() & set(labels)
             versions = store.models.active()
         assert answered.keys() >= set(labels)
-        done = {
-            name
-            for name in answered.keys() & set(acks)
-            if answered[name]["message"].endswith("acked")
-        }
+        replies = [answered[name] for name in acks]
+        done = [reply for reply in replies if reply["message"].endswith("is acked")]
         assert done
-        assert {event.get("by") for event in journal} >= done
+        assert all(is_acked_in(journal, reply) for reply in done)
         repeats = len(rig.heard("events")) - len({event["id"] for event in rig.heard("events")})
     return (
         f"{count + count // 5} kills; the store opened each time; {len(labels)} labels and "

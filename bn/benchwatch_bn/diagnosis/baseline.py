@@ -8,7 +8,7 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats, kernel
 
 LAGS = np.array([0.2, 1.5, 5, 15, 45, 135])  # time constants, in steps
-LEV, UNSEEN = 1.0, 0.7
+_UNSEEN_PAST = 0.7  # the size of a typical unknown past, as a share of a standstill
 _PARTS = 4
 _CURVED_LAGS = (0, 1, 3)
 _MOST_POINTS_FOR_PRODUCTS = 6
@@ -84,10 +84,12 @@ class Baseline:
         beyond = (np.abs(scaled[:, 0]) - 1).clip(0) @ np.abs(slopes.sum(axis=0))
         leverage = ((linear @ self.leverage) * linear).sum(axis=1, keepdims=True)
         leverage[silent.any(axis=1)] = 0
-        region = (_EXTRAPOLATION_ERROR * beyond) ** 2 + LEV * leverage * self.noise**2
+        region = (_EXTRAPOLATION_ERROR * beyond) ** 2 + leverage * self.noise**2
         # What was not seen may have been anything down to a standstill.
         reach = np.maximum(np.abs(self.high + self.low) / _width(self.low, self.high), 1)
-        unseen = np.tensordot(history[:, 1] * reach * ~silent[:, None], np.abs(slopes), 2) * UNSEEN
+        unseen = (
+            np.tensordot(history[:, 1] * reach * ~silent[:, None], np.abs(slopes), 2) * _UNSEEN_PAST
+        )
         unfamiliar = (region > self.noise**2).mean(axis=1) > _UNFAMILIAR_SHARE
         jackknife = ((features @ self.variants) ** 2).sum(axis=0) * ~silent.any(
             axis=1, keepdims=True

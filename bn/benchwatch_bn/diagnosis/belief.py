@@ -13,7 +13,6 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
 
-STIFF, BSTIFF, PSTIFF = 1.0, 10.0, 30.0
 _INDEPENDENT_SHARE = 0.2  # of the held-out cases, when they are weighed against the defaults
 _SWITCHING, _PERSISTENCE = 1e-3, 0.9
 
@@ -76,13 +75,18 @@ def calibrate(
     forms, steps, _ = evidence.shape
     flat, rows = evidence.reshape(forms, -1), np.arange(steps)
     counts = scored * _INDEPENDENT_SHARE
+    # Where all mixtures of weights would do, lean on the forms that err least on their own.
+    alone = (np.log(np.exp(evidence).sum(axis=2)) - evidence[:, rows, truth]) @ counts + 1
+    leaning = (defaults - least) / alone
+    leaning *= (defaults - least).sum() / leaning.sum()
     rates = np.log([_SWITCHING / (1 - _SWITCHING), _PERSISTENCE / (1 - _PERSISTENCE)])
     # A point is: each weight's log factor, one common to them all, the biases, the two rates.
     first = np.r_[np.zeros(forms + 1 + faulty.shape[1]), rates]
-    stiffness = np.r_[np.full(forms, STIFF), 0.3, np.full(faulty.shape[1], BSTIFF), 0.2, PSTIFF]
+    # 1 / prior variance. Persistence is held tight: left free, it accumulates a run's offset.
+    stiffness = np.r_[np.ones(forms), 0.3, np.full(faulty.shape[1], 10.0), 0.2, 30.0]
 
     def run(point: Floats) -> tuple[Calibration, Floats, Floats, Floats]:
-        weights = least + (defaults - least) * np.exp((point[:forms] + point[forms]).clip(max=6))
+        weights = least + leaning * np.exp((point[:forms] + point[forms]).clip(max=6))
         biases = point[forms + 1 : -2]
         switching, persistence = (1 / (1 + np.exp(-point[-2:].clip(-12, 12)))).tolist()
         logits = (weights @ flat).reshape(steps, -1) + faulty @ biases

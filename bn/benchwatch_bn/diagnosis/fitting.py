@@ -11,6 +11,7 @@ from benchwatch_bn.diagnosis.bench import BenchSpec, Edge
 from benchwatch_bn.diagnosis.cells import Cells
 from benchwatch_bn.diagnosis.effects import expert_departure, related_sensors
 from benchwatch_bn.diagnosis.folds import FOLDS, GAP
+from benchwatch_bn.diagnosis.forms import MODES, SHARED
 from benchwatch_bn.diagnosis.inputs import LAYERS, READING
 from benchwatch_bn.diagnosis.layers import LayerFit
 from benchwatch_bn.diagnosis.layout import Layout
@@ -19,9 +20,8 @@ from benchwatch_bn.diagnosis.novelty import JUDGED_LAYERS, Novelty, fit_limits, 
 from benchwatch_bn.diagnosis.parameters import Parameters, is_settled, prior_of
 from benchwatch_bn.diagnosis.training import Training
 
-# By layer, for its richest form, until held-out cases say otherwise.
+# By layer, until held-out cases say otherwise. The simplest form has half of it.
 DEFAULT_WEIGHTS = np.array([0.4, 0.2, 0.06, 0.06])
-SEAM = True
 _NEGLIGIBLE_WEIGHT = 0.01  # as a share of them all
 
 
@@ -39,8 +39,8 @@ class Fit:
         forms = [form for fit in self._fits for form in fit.forms(self._experts)]
         self._layers = np.array([form.layer for form in forms])
         kinds = np.array([form.kind for form in forms])
-        self._simplicity = np.where(kinds == "shared", 0.5, 0.25)
-        judged = (kinds == "modes") & np.isin(self._layers, JUDGED_LAYERS)
+        self._simplicity = np.where(kinds == SHARED, 0.5, 0.25)
+        judged = (kinds == MODES) & np.isin(self._layers, JUDGED_LAYERS)
         self._states = sorted({*self._experts, *(s for each in training.conditions for s in each)})
 
         evidence, measures = self._hold_out(np.flatnonzero(judged).tolist())
@@ -110,9 +110,7 @@ class Fit:
         order = np.argsort(training.folds, kind="stable")[(training.folds == GAP).sum() :]
         # Belief starts afresh at each seam, except that a run which opens faulty is an onset.
         onsets = training.starts & (training.condition > 0)
-        starts = (training.starts[order] | SEAM & (np.diff(order, prepend=-2) != 1)) & ~onsets[
-            order
-        ]
+        starts = (training.starts[order] | (np.diff(order, prepend=-2) != 1)) & ~onsets[order]
         settled = is_settled(training.layers)
         prior = prior_of(len(training.conditions), len(self._states))
         beliefs, calibrations = np.tile(prior / prior.sum(), (len(settled), 1)), []

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchwatch_bn.arrays import Ints
+from benchwatch_bn.arrays import Floats, Ints
 
 FOLDS = 4
 GAP = -1
@@ -31,7 +31,7 @@ def assign_folds(faults: Ints, runs: Ints) -> Ints:
     return folds
 
 
-def _deal(counts: np.ndarray) -> Ints:
+def _deal(counts: Floats) -> Ints:
     """Give each run, those of rare conditions first, to the fold with the least of its kind."""
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     held, folds = np.zeros((FOLDS, counts.shape[1])), np.zeros(len(counts), np.int64)

@@ -2,7 +2,7 @@
 
 shared  a fault shifts the means
 own     a fault also changes the weights and the noise
-modes   health and each fault have hidden modes, each with its own parameters
+modes   health and each fault have hidden modes, each with its own parameters and room to wander
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,18 +17,20 @@ from benchwatch_bn.diagnosis.cells import Cells, Scorer, Scores, mix
 from benchwatch_bn.diagnosis.layout import Hypothesis
 from benchwatch_bn.diagnosis.moments import Groups, relative_spectrum
 
-PRIOR_CASES = 1.0  # per sensor: how hard a group's covariance is drawn towards health's
-PURE = 0.9
-DENSE = 5
-TRUSTED_NATS = 4.0
-STRAY = 2.0
-FREEDOM = {"shared": 100.0, "own": 8.0, "modes": 8.0}
+SHARED, OWN, MODES = "shared", "own", "modes"
+WELL_KNOWN = 0.9  # the trust in a condition that has been labelled three times
+
+_HEAVY_TAILS, _LIGHT_TAILS = 8.0, 100.0  # degrees of freedom
+_CASES_FOR_CORRELATIONS = 5  # per sensor
+_TRUSTED_NATS = 4.0
+_STRAY = 2.0  # the squared distance per sensor at which evidence is halved
 
 
 @dataclass(frozen=True)
 class Form:
     layer: int
     kind: str
+    plain: bool  # a linear discriminant between well-known faults, which extrapolates best
     seen: list[Cells | None]  # by condition; the first is health
     departures: dict[int, Cells]  # by state
 
@@ -39,7 +41,7 @@ class Form:
         return [self._mixture(each, *conditions.get(each, (-1, 0))) for each in hypotheses]
 
     def scorer(self, mixtures: Sequence[Cells]) -> Scorer:
-        return Scorer(mixtures, FREEDOM[self.kind])
+        return Scorer(mixtures, _LIGHT_TAILS if self.plain else _HEAVY_TAILS)
 
     def evidence(self, scores: Scores) -> Floats:
         """Each hypothesis's lag behind the best, compressed: no model is right in its far tails.
@@ -47,9 +49,9 @@ class Form:
         Far from all its cases, a form with several covariances merely names the widest.
         """
         lag = scores.log_likelihood.max(axis=1, keepdims=True) - scores.log_likelihood
-        evidence = -TRUSTED_NATS * np.log1p(lag / TRUSTED_NATS)
+        evidence = -_TRUSTED_NATS * np.log1p(lag / _TRUSTED_NATS)
         stray = scores.distance.min(axis=1, keepdims=True) / (self.health.means.shape[1] + 10)
-        return evidence if self.kind == "shared" else evidence / (1 + (stray / STRAY) ** 2)
+        return evidence if self.kind == SHARED else evidence / (1 + (stray / _STRAY) ** 2)
 
     @property
     def health(self) -> Cells:
@@ -61,7 +63,7 @@ class Form:
         departures = [self.departures[state] for state in hypothesis if state in self.departures]
         composed = reduce(add, departures, self.health)
         seen = self.seen[condition] if condition > 0 else None
-        if seen is not None and self.kind == "shared" and trust > PURE:
+        if seen is not None and self.plain and trust > WELL_KNOWN:
             return seen
         return composed if seen is None else mix([seen, composed], [trust, 1 - trust])
 
@@ -71,20 +73,20 @@ def fit_cells(
 ) -> list[Cells | None]:
     """Each condition's mixture; None for one without cases."""
     condition, count, mean, scatter = groups.without(held_out)
-    shared = kind == "shared"
+    shared = kind == SHARED
     pooled = np.ones(len(count), bool) if shared else condition == 0
     covariance = scatter[pooled].sum(axis=0, keepdims=True) / count[pooled].sum()
     cases = count[pooled].sum(keepdims=True)
     if not shared:
-        prior = PRIOR_CASES * len(noise)
+        prior = len(noise)  # cases' worth of health's covariance
         cases = count + prior
         covariance = (scatter + prior * covariance) / cases[:, None, None]
     plain = covariance + np.diag(noise**2)
     covariance = through_network(plain, links, cases)
     if shared:  # all cases together can afford the small correlations that no edge holds
-        covariance += (plain - covariance) * cases / (cases + DENSE * len(noise))
+        covariance += (plain - covariance) * cases / (cases + _CASES_FOR_CORRELATIONS * len(noise))
     covariance = np.broadcast_to(covariance, scatter.shape)
-    if kind == "modes":
+    if kind == MODES:
         covariance = covariance + groups.wander(held_out)
     return [
         Cells(count[own] / count[own].sum(), mean[own], covariance[own]) if own.any() else None

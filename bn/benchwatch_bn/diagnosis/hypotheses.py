@@ -16,7 +16,7 @@ from benchwatch_bn.diagnosis.novelty import Limits
 from benchwatch_bn.diagnosis.parameters import Parameters, prior_of
 
 MOST_COINCIDING = 4
-UNSEEN_COST, OVERLAP_COST, POW = 0.4, 4.0, 2
+_UNSEEN_COST, _OVERLAP_COST = 0.5, 4.0  # nats a step
 
 
 class Hypotheses:
@@ -58,18 +58,18 @@ def around(leader: Hypothesis, parameters: Parameters, layout: Layout) -> tuple[
 
 
 def _cost(hypothesis: Hypothesis, parameters: Parameters) -> float:
-    """Nats a step against an unlabelled pair, by how far both faults show in the same sensors.
+    """What stands against a hypothesis that no held-out case has tested.
 
-    Otherwise a second fault would be named for every side effect of the first.
+    A fault known by its effects alone must beat the small, slow errors of the baseline. A pair
+    pays for sharing sensors, or a second fault would be named for each side effect of the first.
     """
     if hypothesis in parameters.seen:
         return 0.0
     departures = parameters.forms[0].departures
     prints = [_footprint(departures[state]) for state in hypothesis if state in departures]
-    unseen = sum((state,) not in parameters.seen for state in hypothesis)
-    return UNSEEN_COST * min(unseen, 1) + OVERLAP_COST * sum(
-        float(a @ b) ** POW for a, b in combinations(prints, 2)
-    )
+    overlap = sum(float(a @ b) ** 2 for a, b in combinations(prints, 2))
+    unseen = any((state,) not in parameters.seen for state in hypothesis)
+    return _UNSEEN_COST * unseen + _OVERLAP_COST * overlap
 
 
 def _footprint(departure: Cells) -> Floats:

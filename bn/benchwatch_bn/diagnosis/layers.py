@@ -5,11 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.cells import Cells, mix
 from benchwatch_bn.diagnosis.effects import in_layer, seen_departure
 from benchwatch_bn.diagnosis.filling import filled
-from benchwatch_bn.diagnosis.forms import Form, added_noise, fit_cells
+from benchwatch_bn.diagnosis.forms import (
+    MODES,
+    OWN,
+    SHARED,
+    WELL_KNOWN,
+    Form,
+    added_noise,
+    fit_cells,
+)
 from benchwatch_bn.diagnosis.inputs import AVERAGE, READING, WINDOW
 from benchwatch_bn.diagnosis.moments import Groups
 from benchwatch_bn.diagnosis.training import LEAST_CASES, Training
@@ -43,7 +51,7 @@ class LayerFit:
         modes = training.modes[rows]
         plain = Groups(values, self._condition, 0 * modes, self._folds)
         split = Groups(values, self._condition, modes, self._folds) if modes.any() else plain
-        self.kinds = {"shared": plain, "own": plain, "modes": split}
+        self.kinds = {SHARED: plain, OWN: plain, MODES: split}
 
     def forms(self, experts: Mapping[int, Cells], held_out: int | None = None) -> list[Form]:
         """One of each kind, from the simplest to the richest."""
@@ -53,7 +61,11 @@ class LayerFit:
         for kind, groups in self.kinds.items():
             seen = fit_cells(groups, held_out, count, kind, self._links, noise)
             form = Form(
-                self.layer, kind, seen, {s: in_layer(e, self.layer) for s, e in experts.items()}
+                self.layer,
+                kind,
+                kind == SHARED and bool((self._training.trust[1:] > WELL_KNOWN).any()),
+                seen,
+                {s: in_layer(e, self.layer) for s, e in experts.items()},
             )
             for state in np.flatnonzero(cases).tolist():
                 departure = self._departure(form, kind, state, shifts[state], cases[state])
@@ -70,12 +82,12 @@ class LayerFit:
         departure = seen_departure(shift, np.sqrt(variance / independent), graded=levels)
         conditions = self._training.conditions
         alone = form.seen[conditions.index((state,))] if (state,) in conditions else None
-        if kind == "shared" or alone is None:
+        if kind == SHARED or alone is None:
             return departure
         added = added_noise(alone, form.health)
         return replace(departure, covariances=departure.covariances + added)
 
-    def _health_of_run(self, values: Floats, runs: np.ndarray) -> Floats:
+    def _health_of_run(self, values: Floats, runs: Ints) -> Floats:
         """A fault is measured against the health of its own run, where that was labelled."""
         healthy, run = self._condition == 0, np.unique(runs, return_inverse=True)[1]
         sums = np.zeros((run.max() + 1, values.shape[1]))

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from benchwatch_bn.arrays import Floats, Ints
-from benchwatch_bn.diagnosis.folds import FOLDS
+from benchwatch_bn.diagnosis.folds import FOLDS, GAP
 from benchwatch_bn.diagnosis.inputs import WINDOW
 
-POWER, PARTS, LEAK = 1.5, 16, False
 _SETTLED = 0.6  # a direction with less variance than this share within a short lag is wandering
 
 
@@ -49,11 +48,17 @@ class Groups:
         return Moments(self._condition[kept], count, mean, scatter)
 
     def wander(self, fold: int | None) -> Floats:
-        """[group, sensor, sensor]: the variance that the cases have yet to show."""
+        """[group, sensor, sensor]: the variance that the cases have yet to show.
+
+        Which way whole runs drift is structure, like the edges and the modes, and all cases
+        show it. A block of a group's only run would give itself away, so it is left out.
+        """
         cases = [
-            values[(folds != fold) | LEAK] for values, folds in self._cases if (folds != fold).any()
+            values[folds != fold] if GAP in folds else values
+            for values, folds in self._cases
+            if (folds != fold).any()
         ]
-        return np.array([_wander(each - each.mean(axis=0)) for each in cases if len(each)])
+        return np.array([_wander(each - each.mean(axis=0)) for each in cases])
 
 
 def _wander(centred: Floats) -> Floats:
@@ -62,7 +67,7 @@ def _wander(centred: Floats) -> Floats:
     Such directions are those that change little over a sixteenth of the cases (slow feature
     analysis). The slower one is, the more it is widened.
     """
-    lag, size = max(len(centred) // PARTS, WINDOW), centred.shape[1]
+    lag, size = max(len(centred) // 16, WINDOW), centred.shape[1]
     if len(centred) < 4 * lag:
         return np.zeros((size, size))
     changes = centred[lag:] - centred[:-lag]
@@ -70,7 +75,7 @@ def _wander(centred: Floats) -> Floats:
     # Without this, chance would make some of many directions look slow.
     ridge = np.diag(quick.diagonal() * 2 * size / len(centred) + 1e-9 * total.diagonal() + 1e-12)
     shares, directions = relative_spectrum(quick + ridge, total + ridge)
-    widening = (_SETTLED / shares.clip(1e-3)).clip(1) ** POWER - 1
+    widening = (_SETTLED / shares.clip(1e-3)).clip(1) ** 1.5 - 1
     return np.asarray((directions * widening) @ directions.T)
 
 

@@ -15,7 +15,6 @@ from benchwatch_bn.diagnosis.memory import Memory
 from benchwatch_bn.diagnosis.modes import FAULTY_MODES, HEALTHY_MODES, find_modes
 from benchwatch_bn.diagnosis.parameters import is_settled
 
-LEAD = True
 LEAST_CASES = 40  # of health, before a sensor or a layer is used
 
 
@@ -44,8 +43,7 @@ class Training:
         self.gauge = _fit_gauge(values, memory, layout.evidence.discrete)
         departures = self._departures(values, memory, layout.evidence.discrete)
         layers = self.gauge.layers(Inputs(values.shape[1]), departures, memory.starts)
-        if LEAD:
-            self._lead_in(layers, departures, memory)
+        self._lead_in(layers, departures, memory)
         self.layers = np.ascontiguousarray(layers[:, self.rows])
         self.modes = self._modes(random)
         self.silences = [

@@ -17,7 +17,7 @@ from tests.support.needs import public_data
 from tests.support.structures import blank, divergence, random_gaussian, rewired, wrong_edges
 
 NETWORKS = ("alarm", "insurance", "child", "hepar2")
-UNTUNED = ("asia", "win95pts")
+OTHERS = ("asia", "win95pts")
 SEEDS = (0, 1, 2)
 ROUND, ROUNDS, AFTER_CHANGE = 1000, 40, 5000
 AGRUM = (peers.agrum_climbing, peers.agrum_miic)
@@ -143,7 +143,7 @@ def main():
     for network in (load("asia"), random_gaussian(5, 0)):  # compile before any timing
         stream(OnlineLearner(blank(network)), network.sample(2 * ROUND, 0))
     fits = show("Fit after 40 rounds", over_seeds(fit, NETWORKS))
-    show("The same, on networks not used for tuning", over_seeds(fit, UNTUNED, SEEDS[:1]))
+    show("Two other networks (first seed)", over_seeds(fit, OTHERS, SEEDS[:1]))
     speeds = show("CPU time, and pgmpy (first seed)", over_seeds(speed, NETWORKS, SEEDS[:1]))
     long = show("A long run (first seed)", over_seeds(long_run, NETWORKS, SEEDS[:1]))
     steady = show("Last 20 rounds, memory=10_000", over_seeds(steadiness, NETWORKS))

@@ -13,7 +13,7 @@ from tests.support.trials.load import endurance, overload
 from tests.support.trials.outages import outages
 
 TRIALS = {
-    "200 SIGKILLs while learning and alarming": partial(kills, count=200),
+    "200 SIGKILLs while learning and alarming": partial(kills, count=167),  # and 33 in mid-start
     "Broker absent, restarted 50 times, and hung": partial(outages, restarts=50),
     "100,000 bad messages": partial(garbage, count=100_000),
     "Ten times the rate that it can sustain": partial(

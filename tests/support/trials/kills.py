@@ -40,7 +40,7 @@ def kills(folder, count, seed=0):
     with Rig(folder, CONFIG, "max_queued_messages 0").start() as rig:
         commission(rig, plant)
         rig.feed(plant.rows(20, blocked=True))
-        acks.append(rig.command("ack", alarm="filter_blocked")["id"])
+        acks.append(rig.command("ack", id="first", by="first", alarm="filter_blocked")["id"])
         for kill in range(count):
             work(dice.uniform(0, 2))
             if kill % 5 == 2:  # in the middle of a start, too
@@ -65,7 +65,7 @@ def kills(folder, count, seed=0):
         assert all(is_acked_in(journal, reply) for reply in done)
         repeats = len(rig.heard("events")) - len({event["id"] for event in rig.heard("events")})
     return (
-        f"{count + count // 5} kills; the store opened each time; {len(labels)} labels and "
+        f"{count + (count + 2) // 5} kills; the store opened each time; {len(labels)} labels and "
         f"{len(done)} acks answered and kept; {versions} model versions; {len(journal)} events "
         f"delivered in order, {repeats} repeated with the same id"
     )

@@ -42,3 +42,33 @@ def engine_cases(seed, seconds, episodes=(), warm=True):
     running = np.flatnonzero(recording.readings[:, 0] > 1500)
     runs = 100 * seed + np.cumsum(np.diff(running, prepend=running[0]) > 1)
     return Cases(recording.readings[running], recording.faults[running], runs)
+
+
+RIG_SENSORS = ("pressure", "flow", "temperature", "vibration", "level")
+RIG_FAULTS = {  # how each moves the readings, whose noise is 1
+    "clog": {"pressure": -8, "flow": -5},
+    "heat": {"temperature": 7},
+    "leak": {"level": -9},
+}
+
+
+def rig_spec(effects=False, sensors=RIG_SENSORS, faults=tuple(RIG_FAULTS), **settings):
+    stated = {name: {"present": RIG_FAULTS[name]} if effects else {} for name in faults}
+    faults = tuple(FaultSpec(name, YES_OR_NO, stated[name]) for name in faults)
+    return BenchSpec(tuple(map(SensorSpec, sensors)), faults, **settings)
+
+
+def rig_cases(seed, *stretches, size=1.0):
+    """One run. A stretch is its number of steps, then the faults present."""
+    faults = np.vstack(
+        [np.tile(np.isin([*RIG_FAULTS], names), (steps, 1)) for steps, *names in stretches]
+    )
+    shifts = [[own.get(sensor, 0) for sensor in RIG_SENSORS] for own in RIG_FAULTS.values()]
+    noise = np.random.default_rng(seed).normal(size=(len(faults), len(RIG_SENSORS)))
+    noise[:, 1] = 0.6 * noise[:, 0] + 0.8 * noise[:, 1]
+    readings = np.array([200, 30, 70, 5, 50]) + noise + size * faults @ shifts
+    return Cases(readings, faults.astype(np.int64), np.full(len(faults), seed))
+
+
+def rig_lesson():
+    return rig_cases(1, (400,), (150, "clog"), (100,), (150, "heat"), (100,), (150, "leak"))

@@ -13,7 +13,7 @@ _PARTS = 4
 _CURVED_LAGS = (0, 1, 3)
 _MOST_POINTS_FOR_PRODUCTS = 6
 _EXTRAPOLATION_ERROR = 0.15  # as a share of the change expected beyond the range seen
-_UNFAMILIAR_SHARE = 1 / 3  # of the sensors, whose expectation is less certain than their noise
+_UNFAMILIAR_SHARE = 1 / 3  # of the sensors, whose expectation is in doubt by twice their noise
 
 
 @kernel
@@ -75,7 +75,7 @@ class Baseline:
         if not len(self.low):
             never = np.zeros((len(history), 0), bool)
             values = np.repeat(self.weights, len(history), axis=0)
-            return Expectation(values, np.zeros_like(values), never.any(axis=1), never)
+            return Expectation(values, np.zeros_like(values), np.zeros(len(history), bool), never)
         scaled = _scaled(history, self.low, self.high)
         silent = _silent(history) & ((self.low != 0) | (self.high != 0))
         features = _features(scaled)
@@ -90,7 +90,7 @@ class Baseline:
         unseen = (
             np.tensordot(history[:, 1] * reach * ~silent[:, None], np.abs(slopes), 2) * _UNSEEN_PAST
         )
-        unfamiliar = (region > self.noise**2).mean(axis=1) > _UNFAMILIAR_SHARE
+        unfamiliar = (region > (2 * self.noise) ** 2).mean(axis=1) > _UNFAMILIAR_SHARE
         jackknife = ((features @ self.variants) ** 2).sum(axis=0) * ~silent.any(
             axis=1, keepdims=True
         )
@@ -141,7 +141,7 @@ def _sparse_fit(
     centre = np.nanmean(values)
     values = np.nan_to_num(values - centre)
     moments, count = weighted.T @ values, max(gram[0, 0], 1e-6)
-    total = weighted[:, 0] @ values**2 / count + floor**2
+    total = float(weighted[:, 0] @ values**2 / count + floor**2)
     prior, noise = np.full(len(gram), total), total
     for _ in range(12 if len(gram) > 1 else 1):
         prior[0] = 1e6 * total
@@ -150,7 +150,7 @@ def _sparse_fit(
         used = (1 - posterior.diagonal() / prior).clip(1e-9)
         # Twice the usual cost of a feature, since neighbouring steps are not independent.
         prior = weights**2 / (2 * used) + 1e-12 * total
-        unexplained = weights @ (gram @ weights - 2 * moments) / count + total
+        unexplained = float(weights @ (gram @ weights - 2 * moments) / count + total)
         noise = max(unexplained, floor**2, 1e-10 * total)
     weights[0] += centre
     return weights, float(np.sqrt(noise))

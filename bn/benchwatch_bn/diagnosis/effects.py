@@ -38,7 +38,7 @@ def expert_departure(
     named = (signs != 0) | (amounts != 0)
     if not named.any():
         return None
-    multiples = np.geomspace(*KNOWN_SIZES, len(UNKNOWN_SIZES))
+    multiples = np.geomspace(KNOWN_SIZES[0], KNOWN_SIZES[-1], len(UNKNOWN_SIZES))
     shifts = np.outer(UNKNOWN_SIZES, signs * sd) + np.outer(multiples, amounts)
     sizes = (np.abs(shifts) / sd)[:, named].mean(axis=1)
     unnamed = np.where(near, NEIGHBOUR_SLACK, OTHER_SLACK) * sd

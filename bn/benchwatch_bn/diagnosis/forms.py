@@ -51,7 +51,7 @@ class Form:
         lag = scores.log_likelihood.max(axis=1, keepdims=True) - scores.log_likelihood
         evidence = -_TRUSTED_NATS * np.log1p(lag / _TRUSTED_NATS)
         stray = scores.distance.min(axis=1, keepdims=True) / (self.health.means.shape[1] + 10)
-        return evidence if self.kind == SHARED else evidence / (1 + (stray / _STRAY) ** 2)
+        return np.asarray(evidence / (1 + (self.kind != SHARED) * (stray / _STRAY) ** 2))
 
     @property
     def health(self) -> Cells:

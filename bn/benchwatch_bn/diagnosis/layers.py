@@ -40,7 +40,7 @@ class LayerFit:
         self._condition, self._folds = training.condition[rows], training.folds[rows]
         healthy = self._folds[self._condition == 0]
         spare = len(healthy) - np.bincount(healthy + 1, minlength=1).max()
-        self.usable = spare >= (2 if layer == READING else LEAST_CASES)
+        self.usable = layer == READING or spare >= LEAST_CASES
         if not self.usable:
             return
         values = np.where(barred[self._condition], np.nan, training.layers[layer][rows])

@@ -41,7 +41,7 @@ class Columns:
         links = np.tril(self.sensor[:, None] == self.sensor, -1).astype(float)
         for parent, child in edges:
             links[np.ix_(self.names == child, self.names == parent)] = 1
-        return links
+        return np.asarray(links)
 
 
 class Layout:

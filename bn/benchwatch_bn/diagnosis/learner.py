@@ -63,7 +63,8 @@ class DiagnosisLearner:
         """Revise the edges and remember the cases. The parameters follow in `model`."""
         self._fitted, edits, count = None, list[Edit](), len(cases.runs)
         for first in range(0, count, _CASES_AT_ONCE):
-            readings, faults, runs = (part[first : first + _CASES_AT_ONCE] for part in cases)
+            rows = slice(first, first + _CASES_AT_ONCE)
+            readings, faults, runs = cases.readings[rows], cases.faults[rows], cases.runs[rows]
             readings = np.where(np.isfinite(readings), readings, np.nan)
             labelled = (faults != UNLABELLED).all(axis=1)
             network = starting_network(self.spec)

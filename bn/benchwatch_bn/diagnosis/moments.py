@@ -15,7 +15,7 @@ class Moments(NamedTuple):
     """Of groups of cases. A group is one condition (0 is health) in one mode."""
 
     condition: Ints  # [group]
-    count: Floats  # [group]
+    cases: Floats  # [group]
     mean: Floats  # [group, sensor]
     scatter: Floats  # [group, sensor, sensor]; summed, about the mean
 

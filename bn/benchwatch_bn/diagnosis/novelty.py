@@ -18,7 +18,8 @@ JUDGED_LAYERS = (READING, AVERAGE, SPREAD)
 CALM, ALARMED = -6.0, 4.0  # the bounds of the log-odds of `unexplained`
 # A limit lies this many times as far above the held-out median as the ninth decile does.
 HEALTHY_REACH, FAULTY_REACH = 3.2, 1.75
-LEAST_DISAGREEMENT = 0.7
+_LEAST_DISAGREEMENT = np.array([0.7])
+_LEAST_DISAGREEMENT_IN_HEALTH = 1.1  # above what a slight, known fault causes before it is named
 _DISAGREEMENT_RATE = 0.15
 _LEAST_CASES = 30
 _SHARPNESS = 10.0
@@ -57,7 +58,7 @@ class Novelty:
         """High once steps have been strange for a while: a known fault is too, as it sets in."""
         log_odds = _accumulate(strange, starts, self._log_odds)
         self._log_odds = log_odds[-1] if len(log_odds) else self._log_odds
-        return 1 / (1 + np.exp(-log_odds))
+        return np.asarray(1 / (1 + np.exp(-log_odds)))
 
 
 def misfits(scores: Scores, values: Floats) -> Floats:
@@ -71,8 +72,9 @@ def fit_limits(measures: Floats, disagreement: Floats, conditions: Ints, sensors
     """By condition, from held-out cases; never below what Gaussian noise itself reaches."""
     least = np.log([(sensors + 4 * np.sqrt(2 * sensors) + 13) / (sensors + 1), 25])
     misfit = np.array([_limits(each, conditions, least) for each in measures])
-    floor = np.array([LEAST_DISAGREEMENT])
-    return Limits(misfit, _limits(disagreement[:, None].clip(0.5), conditions, floor)[:, 0])
+    discord = _limits(disagreement[:, None].clip(0.5), conditions, _LEAST_DISAGREEMENT)[:, 0]
+    discord[0] = max(discord[0], _LEAST_DISAGREEMENT_IN_HEALTH)
+    return Limits(misfit, discord)
 
 
 def _limits(measures: Floats, conditions: Ints, least: Floats) -> Floats:

@@ -50,4 +50,4 @@ def is_settled(layers: Floats) -> Flags:
 
 def prior_of(count: int, states: int) -> Floats:
     """What a switch leads to: health, which is first, as often as all single faults together."""
-    return np.r_[0.5, np.full(count - 1, 0.5 / max(states, 1))]
+    return np.append(0.5, np.full(count - 1, 0.5 / max(states, 1)))

@@ -23,7 +23,7 @@ def respecified(memory: Memory, old: BenchSpec, new: BenchSpec) -> Memory:
         readings=_matched(memory.readings, old.sensors, new.sensors, np.nan),
         history=moved(memory.history, before.points.keys, after.points.keys, 1),
         faults=np.nan_to_num(faults).astype(np.int64),
-    ).unlabelling(lost)
+    ).unlabelling(np.asarray(lost))
 
 
 def _matched(
@@ -38,7 +38,7 @@ def _matched(
     for column, key, part in zip(values.T, after, new, strict=True):
         if part.states and key in before:
             numbers = moved(
-                np.arange(len(part.states)) * 1.0,
+                np.arange(len(part.states), dtype=np.float64),
                 part.states,
                 old[before.index(key)].states,
                 np.nan,

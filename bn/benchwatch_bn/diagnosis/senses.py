@@ -1,6 +1,7 @@
 """A stream of readings as the layers that the forms score."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Senses:
         self._layers(_Steps(values, moved(history, old.points.keys, new.points.keys, 1), starts))
 
     def _layers(self, steps: _Steps) -> tuple[Floats, Expectation]:
-        joined = zip(self._recent, steps, strict=True)
+        joined: Iterable[Any] = zip(self._recent, steps, strict=True)
         self._recent = _Steps(*(np.concatenate([a, b[-WINDOW:]])[-WINDOW:] for a, b in joined))
         expected = self._gauge.baseline.expect(steps.history)
         # Departures jump when an operating point falls silent or returns: no window spans that.

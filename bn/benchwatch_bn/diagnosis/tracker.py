@@ -22,6 +22,8 @@ _STEPS_AT_ONCE = 1024
 
 
 class LearnedTracker:
+    _hypotheses: Hypotheses
+
     def __init__(self, spec: BenchSpec, parameters: Parameters, previous: object = None) -> None:
         self._spec, self._parameters, self._layout = spec, parameters, Layout(spec)
         self._compiled = lru_cache(8)(partial(Hypotheses, parameters, self._layout))

@@ -63,6 +63,10 @@ class Training:
         # Hiding a fault's smaller departures as doubtful would inflate what is learned of it.
         expected.doubt[memory.relative | (memory.faults > 0).any(axis=1)] = 0
         expected.doubt[expected.silent.any(axis=1) & memory.healthy] = np.inf
+        # Doubt must leave something to learn from: a short recording is doubtful throughout.
+        sure = expected.doubt[memory.healthy] <= self.gauge.baseline.noise
+        present = ~np.isnan(values[memory.healthy])
+        expected.doubt[:, (sure & present).sum(axis=0) < LEAST_CASES] = 0
         return self.gauge.departures(values, expected)
 
     def _lead_in(self, layers: Floats, departures: Floats, memory: Memory) -> None:
@@ -98,7 +102,7 @@ def _summaries(changes: Floats) -> list[Cells]:
     """By layer, the distribution of [layer, step, sensor] changes."""
     complete = ~np.isnan(changes).any(axis=2, where=~np.isnan(changes).all(axis=1, keepdims=True))
     summaries = []
-    for layer, rows in zip(np.nan_to_num(changes), complete, strict=True):
+    for layer, rows in zip(np.nan_to_num(changes), np.asarray(complete), strict=True):
         count = max(rows.sum(), 1)
         mean = layer[rows].sum(axis=0, keepdims=True) / count
         summaries.append(

@@ -8,7 +8,7 @@ from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.layout import Layout
 
 # What is taken from a certain verdict when nothing fits: no alarm is raised, and none cleared.
-_DOUBT_OF_FAULT, _DOUBT_OF_HEALTH = 0.15, 0.35
+_DOUBT_OF_FAULT, _DOUBT_OF_HEALTH = 0.12, 0.35
 _LEAST_DOUBT = 2e-4
 
 

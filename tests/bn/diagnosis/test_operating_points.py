@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from benchwatch.simulator import Engine, Episode
+from benchwatch_bn.diagnosis import Cases
+from tests.support.benches import diagnose, engine_cases, engine_spec, learned
+
+FAULTS = Engine().faults
+
+
+@pytest.fixture(scope="module", params=["warm", "cold"])
+def model(request):
+    return learned(engine_spec(), engine_cases(1, 1800, warm=request.param == "warm")).model()
+
+
+def raised(verdicts):
+    """The faults, and `unexplained`, that stay above 0.9 for three diagnosed steps."""
+    chances = np.column_stack([verdicts.probabilities[:, 1::2], verdicts.unexplained])
+    high = (chances > 0.9) & ~verdicts.unfamiliar[:, None]
+    return set(np.array([*FAULTS, "unexplained"])[(high[2:] & high[1:-1] & high[:-2]).any(axis=0)])
+
+
+def test_load_changes_warm_up_and_a_stop_raise_nothing(model):
+    verdicts = diagnose(model, engine_cases(2, 4000, [Episode("stop", 1500, 300)], warm=False))
+    assert not raised(verdicts)
+    assert not verdicts.unfamiliar[-1000:].any()
+
+
+def test_a_region_never_seen_is_unfamiliar(model):
+    engine = Engine(3)
+    engine.hold((1600, 10))
+    recording = engine.run(200)
+    assert diagnose(model, Cases(recording.readings, None, np.zeros(200))).unfamiliar[20:].all()
+
+
+@pytest.mark.parametrize("silent", [[], [0], [1]])
+def test_a_fuel_and_an_oil_fault_are_named_from_effects_alone(model, silent):
+    faults = {"fuel_pump_weak", "drain_cock_leaking"}
+    cases = engine_cases(4, 600, [Episode(fault, 300, 300) for fault in faults])
+    cases.readings[200:, silent] = np.nan
+    assert raised(diagnose(model, cases)) == faults
+
+
+def test_slow_degradation_does_not_become_normal(model):
+    cases = engine_cases(5, 4000, [Episode("filter_blocked", 0, 4000, 0.4, ramp=4000)])
+    assert raised(diagnose(model, cases)) == {"filter_blocked"}

@@ -1,0 +1,133 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchwatch_bn.diagnosis import DiagnosisModel
+from benchwatch_bn.diagnosis.bench import FaultSpec, SensorSpec
+from tests.support.benches import (
+    RIG_FAULTS,
+    RIG_SENSORS,
+    YES_OR_NO,
+    diagnose,
+    learned,
+    rig_cases,
+    rig_lesson,
+    rig_spec,
+    rows_of,
+)
+
+
+@pytest.fixture(scope="module")
+def labelled():
+    return learned(rig_spec(), rig_lesson()).model()
+
+
+@pytest.fixture(scope="module")
+def day_one():
+    return learned(rig_spec(effects=True), rig_cases(1, (400,))).model()
+
+
+@pytest.fixture(params=["labelled", "day_one"])
+def model(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.mark.parametrize("size", [0.5, 1, 2])
+@pytest.mark.parametrize("faults", [("clog",), ("heat",), ("clog", "leak"), tuple(RIG_FAULTS)])
+def test_faults_are_named_alone_or_together_at_sizes_never_seen(model, faults, size):
+    verdicts = diagnose(model, rig_cases(2, (60,), (80, *faults), size=size))
+    present, truth = verdicts.probabilities[:, 1::2], np.isin([*RIG_FAULTS], faults)
+    assert present[5:60].max() < 0.6
+    assert np.median(present[100:, truth], axis=0).min() > 0.9
+    assert present[100:, ~truth].max(initial=0) < 0.6
+    assert verdicts.unexplained[100:].max() < 0.9
+
+
+@pytest.mark.parametrize("shifts", [[0, 0, 0, 12, 0], [0, 0, 7, 12, 0], [0, 0, 0, 1e200, 0]])
+def test_an_unknown_fault_is_neither_health_nor_a_confident_known_one(model, shifts):
+    cases = rig_cases(2, (120,))
+    cases.readings[60:] += shifts
+    verdicts = diagnose(model, cases)
+    assert verdicts.unexplained[:60].max() < 0.1
+    assert verdicts.unexplained[75:].min() > 0.9
+    assert verdicts.probabilities[60:, 1::2].max() < 0.9
+    assert verdicts.probabilities[75:].max() < 0.9
+
+
+def test_one_wild_sample_raises_nothing(model):
+    cases = rig_cases(2, (120,))
+    cases.readings[60, 0] = 0
+    verdicts = diagnose(model, cases)
+    assert verdicts.unexplained.max() < 0.6
+    assert (verdicts.probabilities[:, 1::2] > 0.9).sum() < 3
+
+
+@settings(max_examples=10)
+@given(cuts=st.lists(st.integers(0, 150), max_size=6))
+def test_blocks_and_new_models_change_no_answer(labelled, cuts):
+    cases = rig_cases(3, (50,), (50, "clog"), (50, "clog", "heat"))
+    cases.readings[np.random.default_rng(0).random(cases.readings.shape) < 0.1] = np.nan
+    starts, tracker, parts = np.arange(150) == 0, None, []
+    for rows in np.split(np.arange(150), sorted(cuts)):
+        tracker = DiagnosisModel.from_bytes(labelled.to_bytes()).tracker(tracker)
+        parts.append(tracker.track(cases.readings[rows], starts[rows]))
+    for whole, pieces in zip(diagnose(labelled, cases), zip(*parts, strict=True), strict=True):
+        assert np.concatenate(pieces) == pytest.approx(whole, abs=1e-9)
+
+
+def test_the_start_of_a_run_says_nothing_about_the_fault():
+    opening_faulty = [rig_cases(seed, (30, "heat"), (200,)) for seed in range(4)]
+    model = learned(rig_spec(), *opening_faulty).model()
+    assert diagnose(model, rig_cases(9, (40,))).probabilities[:, 3].mean() < 0.02
+    assert diagnose(model, rig_cases(9, (40, "heat"))).probabilities[:, 3].mean() > 0.9
+
+
+def test_diagnosis_goes_on_without_a_sensor_and_is_unsure_without_any(labelled):
+    cases = rig_cases(2, (40,), (140, "clog"))
+    cases.readings[:, 0] = cases.readings[100:] = np.nan
+    probabilities = diagnose(labelled, cases).probabilities
+    assert probabilities[60:100, 1].min() > 0.9
+    assert 0.02 < probabilities[-1, 1] < 0.9
+
+
+def test_the_readings_that_moved_are_the_explanation(model):
+    cases, tracker = rig_cases(2, (40,), (40, "clog")), model.tracker()
+    verdicts = tracker.track(cases.readings, np.arange(80) == 0)
+    weights = dict(zip(RIG_SENSORS, tracker.explain(70, 0), strict=True))
+    assert weights.pop("pressure") > weights.pop("flow") > 5 * max(weights.values())
+    assert verdicts.expected[70] == pytest.approx([200, 30, 70, 5, 50], abs=0.3)
+    assert verdicts.spread[70] == pytest.approx(1, abs=0.2)
+    tracker.track(cases.readings[:1] + np.array([0, 0, 0, 20, 0]), np.ones(1, bool))
+    assert RIG_SENSORS[tracker.explain(0, None).argmax()] == "vibration"
+
+
+@pytest.mark.parametrize("faults", [(), (FaultSpec("mystery", YES_OR_NO),)])
+def test_a_bench_that_knows_no_fault_still_notices_one(faults):
+    healthy = rig_cases(1, (300,))
+    lesson = healthy._replace(faults=healthy.faults[:, : len(faults)])
+    model = learned(replace(rig_spec(), faults=faults), lesson).model()
+    verdicts = diagnose(model, rig_cases(2, (50,), (50, "leak")))
+    assert verdicts.unexplained[49] < 0.01 < 0.9 < verdicts.unexplained[-1]
+    assert verdicts.probabilities[49] == pytest.approx([1, 0] * len(faults), abs=0.01)
+    assert verdicts.probabilities[-1] == pytest.approx([0.65, 0.35] * len(faults), abs=0.05)
+
+
+def test_a_discrete_sensor_is_evidence_and_a_constant_one_is_ordinary():
+    def switched(seed):
+        cases = rig_cases(seed, (300,), (100, "heat"), size=0)
+        cases.readings[:, 3], cases.readings[:, 4] = 2 * cases.faults[:, 1], 518.67
+        return cases
+
+    sensors = [
+        SensorSpec(n, states=("off", "on", "tripped") * (n == "vibration")) for n in RIG_SENSORS
+    ]
+    model = learned(replace(rig_spec(), sensors=tuple(sensors)), switched(1)).model()
+    verdicts = diagnose(model, switched(2))
+    assert verdicts.probabilities[:300, 3].max() < 0.1 < 0.9 < verdicts.probabilities[310:, 3].min()
+    assert verdicts.unexplained[:300].max() < 0.1
+    never_seen = rows_of(switched(2), slice(60))
+    never_seen.readings[:, 3] = 1
+    assert diagnose(model, never_seen).unexplained[-1] > 0.9

@@ -15,7 +15,7 @@ from tests.benchmarks.common import DATA_SETS, header, row
 from tests.benchmarks.diagnosis_runs import log_loss, read, sensors_of
 from tests.support.benches import rows_of
 
-DELAY, TICK = 100, 20
+DELAY, TICK = 100, 5
 FLOOR = 1e-3
 PEERS = {
     "Gaussian naive Bayes": naive_bayes.GaussianNB,
@@ -26,16 +26,16 @@ PEERS = {
 
 
 def ours(spec, cases):
-    """A round starts as in the daemon: on a changed label, or once enough cases have gathered."""
-    learner, tracker, taught = DiagnosisLearner(spec), None, 0
+    """A round starts on a changed label, and after that at doubling intervals."""
+    learner, tracker, taught, size = DiagnosisLearner(spec), None, 0, TICK
     labels, starts = cases.faults[:, 0], np.diff(cases.runs, prepend=-1) != 0
     given = np.ones((len(labels), len(spec.faults[0].states)))
     for now in range(0, len(labels), TICK):
         known, block = max(now - DELAY, 0), slice(now, now + TICK)
         changed = len(set(labels[max(taught - 1, 0) : known])) > 1
-        in_state = (labels[:taught] == labels[max(known - 1, 0)]).sum()
-        if known > taught and (changed or known - taught >= np.clip(in_state / 4, TICK, 1000)):
+        if known > taught and (changed or known - taught >= size):
             learner.learn(rows_of(cases, slice(taught, known)))
+            size = TICK if changed else min(2 * size, 1000)
             model, taught = learner.model(), known
             tracker = model and model.tracker(tracker)
         if tracker:

@@ -13,7 +13,7 @@ _PARTS = 4
 _CURVED_LAGS = (0, 1, 3)
 _MOST_POINTS_FOR_PRODUCTS = 6
 _EXTRAPOLATION_ERROR = 0.15  # as a share of the change expected beyond the range seen
-_UNFAMILIAR_SHARE = 1 / 3  # of the sensors, whose expectation is in doubt by twice their noise
+_UNFAMILIAR_SHARE = 1 / 3  # of the sensors, whose expectation is in serious doubt
 
 
 @kernel
@@ -90,7 +90,9 @@ class Baseline:
         unseen = (
             np.tensordot(history[:, 1] * reach * ~silent[:, None], np.abs(slopes), 2) * _UNSEEN_PAST
         )
-        unfamiliar = (region > (2 * self.noise) ** 2).mean(axis=1) > _UNFAMILIAR_SHARE
+        unfamiliar = (
+            (_EXTRAPOLATION_ERROR * beyond > self.noise) | (region > 4 * self.noise**2)
+        ).mean(axis=1) > _UNFAMILIAR_SHARE
         jackknife = ((features @ self.variants) ** 2).sum(axis=0) * ~silent.any(
             axis=1, keepdims=True
         )

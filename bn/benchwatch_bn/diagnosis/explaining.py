@@ -43,7 +43,7 @@ def for_fault(step: Step, fault: int, parameters: Parameters, layout: Layout) ->
 
 def for_unexplained(step: Step, parameters: Parameters) -> Floats:
     """Against the leading hypothesis: half the squared z-score, in the layer where it is worst."""
-    forms = [parameters.forms[judge] for judge in parameters.judges]
+    forms = [parameters.forms[place] for place in parameters.richest]
     distances = [_scores(step, form, [step.leader], parameters).distance for form in forms]
     return np.asarray(np.max([_shares(each[:, 0]) for each in distances], axis=0) / 2)
 

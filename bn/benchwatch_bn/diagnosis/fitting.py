@@ -11,18 +11,17 @@ from benchwatch_bn.diagnosis.bench import BenchSpec, Edge
 from benchwatch_bn.diagnosis.cells import Cells
 from benchwatch_bn.diagnosis.effects import expert_departure, related_sensors
 from benchwatch_bn.diagnosis.folds import FOLDS, GAP
-from benchwatch_bn.diagnosis.forms import MODES, SHARED
+from benchwatch_bn.diagnosis.forms import SHARED
 from benchwatch_bn.diagnosis.inputs import LAYERS, READING
 from benchwatch_bn.diagnosis.layers import LayerFit
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.memory import Memory
-from benchwatch_bn.diagnosis.novelty import JUDGED_LAYERS, Novelty, fit_limits, misfits
+from benchwatch_bn.diagnosis.novelty import fit_limits, misfits
 from benchwatch_bn.diagnosis.parameters import Parameters, is_settled, prior_of
 from benchwatch_bn.diagnosis.training import Training
 
 # By layer, until held-out cases say otherwise. The simplest form has half of it.
 DEFAULT_WEIGHTS = np.array([0.4, 0.2, 0.06, 0.06])
-_NEGLIGIBLE_WEIGHT = 0.01  # as a share of them all
 
 
 class Fit:
@@ -38,28 +37,21 @@ class Fit:
         self._experts = self._expert_departures()
         forms = [form for fit in self._fits for form in fit.forms(self._experts)]
         self._layers = np.array([form.layer for form in forms])
-        kinds = np.array([form.kind for form in forms])
-        self._simplicity = np.where(kinds == SHARED, 0.5, 0.25)
-        judged = (kinds == MODES) & np.isin(self._layers, JUDGED_LAYERS)
+        self._simplicity = np.array([0.5 if form.kind == SHARED else 0.25 for form in forms])
         self._states = sorted({*self._experts, *(s for each in training.conditions for s in each)})
 
-        evidence, measures = self._hold_out(np.flatnonzero(judged).tolist())
+        evidence, measures = self._hold_out()
         settled, settling, self.beliefs = self._calibrations(evidence)
-        shares = [each.weights / each.weights.sum() for each in (settled, settling)]
-        used = judged | (np.maximum(*shares) > _NEGLIGIBLE_WEIGHT)
-        pooled = np.tensordot(settled.weights, evidence, 1)
-        discord = Novelty().disagreement(pooled, self.beliefs, training.starts)
         self.parameters = Parameters(
             training.gauge,
             training.silences,
             self._states,
             training.conditions,
             training.trust,
-            [form for form, keep in zip(forms, used, strict=True) if keep],
-            np.flatnonzero(judged[used]).tolist(),
-            fit_limits(measures, discord, training.condition, training.gauge.known.sum()),
-            replace(settled, weights=settled.weights[used]),
-            replace(settling, weights=settling.weights[used]),
+            forms,
+            fit_limits(forms, measures, evidence, self.beliefs, training.condition),
+            settled,
+            settling,
         )
 
     def _barred(self) -> Flags:
@@ -82,12 +74,12 @@ class Fit:
         ]
         return {state: each for state, each in enumerate(departures) if each is not None}
 
-    def _hold_out(self, judges: list[int]) -> tuple[Floats, Floats]:
+    def _hold_out(self) -> tuple[Floats, Floats]:
         """Each form's evidence [form, case, condition], and the true condition's misfits."""
         training = self.training
         seen = {each: (i, training.trust[i]) for i, each in enumerate(training.conditions)}
         evidence = np.zeros((len(self._layers), len(training.folds), len(seen)))
-        measures = np.full((len(judges), len(training.folds), 2), np.nan)
+        measures = np.full((len(self._layers), len(training.folds), 2), np.nan)
         for fold in range(FOLDS):
             rows = np.flatnonzero(training.folds == fold)
             forms = [form for fit in self._fits for form in fit.forms(self._experts, fold)]
@@ -95,9 +87,8 @@ class Fit:
                 values = training.layers[form.layer, rows]
                 scores = form.scorer(form.mixtures(training.conditions, seen)).score(values)
                 evidence[index, rows] = form.evidence(scores)
-                if index in judges:
-                    own = misfits(scores, values)[np.arange(len(rows)), training.condition[rows]]
-                    measures[judges.index(index), rows] = own
+                truth = np.arange(len(rows)), training.condition[rows]
+                measures[index, rows] = misfits(scores, values)[truth]
         return evidence, measures
 
     def _calibrations(self, evidence: Floats) -> tuple[Calibration, Calibration, Floats]:

@@ -37,7 +37,7 @@ class Hypotheses:
         like = [_conditions_like(each, parameters) for each in members]
         self.limits = Limits(
             np.stack([parameters.limits.misfit[:, each].max(axis=1) for each in like], axis=1),
-            np.array([parameters.limits.disagreement[each].max() for each in like]),
+            np.array([parameters.limits.discord[each].max() for each in like]),
         )
 
     def belief_from(self, beliefs: dict[Hypothesis, float]) -> Floats:

@@ -1,10 +1,10 @@
 """`unexplained`: how badly even the believed hypothesis fits, against its held-out cases.
 
-There are two signs. The inputs lie far from what the hypothesis expects, or the forms disagree
-about which hypothesis it is, as they do on a fault that resembles one in level and another in
-spread.
+There are two signs. The inputs lie far from what the hypothesis expects, or the forms keep
+disagreeing with it, as on a fault that resembles one in level and another in spread.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,47 +12,51 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
 from benchwatch_bn.diagnosis.baseline import moving_average
 from benchwatch_bn.diagnosis.cells import Scores
-from benchwatch_bn.diagnosis.inputs import AVERAGE, READING, SPREAD
+from benchwatch_bn.diagnosis.forms import MODES, SHARED, Form
+from benchwatch_bn.diagnosis.inputs import AVERAGE, SLOPE, SPREAD
 
-JUDGED_LAYERS = (READING, AVERAGE, SPREAD)
-CALM, ALARMED = -6.0, 4.0  # the bounds of the log-odds of `unexplained`
+_CALM, _ALARMED = -6.0, 4.0  # the bounds of the log-odds of `unexplained`
 # A limit lies this many times as far above the held-out median as the ninth decile does.
-HEALTHY_REACH, FAULTY_REACH = 3.2, 1.75
-_LEAST_DISAGREEMENT = np.array([0.7])
-_LEAST_DISAGREEMENT_IN_HEALTH = 1.1  # above what a slight, known fault causes before it is named
-_DISAGREEMENT_RATE = 0.15
+_HEALTHY_REACH, _FAULTY_REACH = 3.2, 1.75
+_DISCORD_RATE = 0.04
+_LEAST_DISCORD, _MOST_DISCORD = 0.5, 2.0  # nats
+_RESTLESS = 1.0  # nats a step, by which the spread alone tells a fault from health
 _LEAST_CASES = 30
 _SHARPNESS = 10.0
 
 
 class Limits(NamedTuple):
-    misfit: Floats  # [judge, hypothesis, 2]
-    disagreement: Floats  # [hypothesis]
+    misfit: Floats  # [form, hypothesis, 2]
+    discord: Floats  # [hypothesis]
 
 
 class Novelty:
-    def __init__(self, previous: Self | None = None) -> None:
-        self._log_odds: float = previous._log_odds if previous else CALM
-        self._lag: Floats = previous._lag.copy() if previous else np.zeros((2, 1))
+    def __init__(self, forms: Sequence[Form] = (), previous: Self | None = None) -> None:
+        self._voting = [form.kind != SHARED for form in forms]
+        self._prompt = [form.kind == MODES and form.layer <= AVERAGE for form in forms]
+        self._log_odds: float = previous._log_odds if previous else _CALM
+        self._discord: Floats = previous._discord.copy() if previous else np.array([[0.0], [1.0]])
 
     def judge(
-        self, measures: Floats, pooled: Floats, beliefs: Floats, limits: Limits, starts: Flags
+        self, measures: Floats, evidence: Floats, beliefs: Floats, limits: Limits, starts: Flags
     ) -> tuple[Floats, Floats]:
         """Each step's `unexplained`, and the doubt that its probabilities deserve.
 
         Doubt comes at once, or an unknown fault would raise a known one's alarm first.
         """
-        excess = np.nan_to_num(measures - limits.misfit[:, None], nan=-9).max(axis=3)
-        discord = self.disagreement(pooled, beliefs, starts)[:, None] - limits.disagreement
-        unexplained = self.persisting(
-            _past(np.maximum(excess.max(axis=0), discord), beliefs), starts
-        )
-        return unexplained, np.maximum(_past(excess[:2].max(axis=0), beliefs), unexplained) ** 2
+        excess = np.fmax(measures - limits.misfit[:, None], -9)
+        excess = np.maximum(excess[..., 0], excess[..., 1])
+        discord = self.discord(evidence, beliefs)[:, None] - limits.discord
+        strange = _past(np.maximum(excess.max(axis=0), 2 * discord), beliefs)
+        unexplained = self.persisting(strange, starts)
+        prompt = _past(excess[self._prompt].max(axis=0), beliefs)
+        return unexplained, np.maximum(prompt, unexplained) ** 2
 
-    def disagreement(self, pooled: Floats, beliefs: Floats, starts: Flags) -> Floats:
-        """[step]: how far the belief lags each form's own favourite, smoothed and logged."""
-        lag = -(pooled * beliefs).sum(axis=1, keepdims=True)
-        return np.log1p(moving_average(lag, starts, _DISAGREEMENT_RATE, self._lag)[0][:, 0])
+    def discord(self, evidence: Floats, beliefs: Floats) -> Floats:
+        """[step]: how far the belief has lagged each form's own favourite, on average."""
+        lag = -(evidence[self._voting].mean(axis=0) * beliefs).sum(axis=1, keepdims=True)
+        lag, never = np.minimum(lag, _MOST_DISCORD) * (1 - beliefs[:, :1]), np.zeros(len(lag), bool)
+        return moving_average(lag, never, _DISCORD_RATE, self._discord)[0][:, 0]
 
     def persisting(self, strange: Floats, starts: Flags) -> Floats:
         """High once steps have been strange for a while: a known fault is too, as it sets in."""
@@ -68,13 +72,27 @@ def misfits(scores: Scores, values: Floats) -> Floats:
     return np.where(present[:, :, None] > 0, np.log(measures), np.nan)
 
 
-def fit_limits(measures: Floats, disagreement: Floats, conditions: Ints, sensors: int) -> Limits:
+def fit_limits(
+    forms: Sequence[Form],
+    measures: Floats,
+    evidence: Floats,
+    beliefs: Floats,
+    conditions: Ints,
+) -> Limits:
     """By condition, from held-out cases; never below what Gaussian noise itself reaches."""
+    sensors = forms[0].health.means.shape[1]
     least = np.log([(sensors + 4 * np.sqrt(2 * sensors) + 13) / (sensors + 1), 25])
     misfit = np.array([_limits(each, conditions, least) for each in measures])
-    discord = _limits(disagreement[:, None].clip(0.5), conditions, _LEAST_DISAGREEMENT)[:, 0]
-    discord[0] = max(discord[0], _LEAST_DISAGREEMENT_IN_HEALTH)
-    return Limits(misfit, discord)
+    discord = Novelty(forms).discord(evidence, beliefs)[:, None]
+    discords = _limits(discord, conditions, np.array([_LEAST_DISCORD]))[:, 0]
+    # A restless fault is wide enough to swallow steady ones, so it must pass every test.
+    against_health = -evidence[-1, :, 0] * (forms[-1].layer == SPREAD)
+    medians = [np.median(against_health[conditions == each]) for each in range(len(discords))]
+    steady = (np.array(medians) < _RESTLESS) | (np.arange(len(discords)) == 0)
+    for form, limits in zip(forms, misfit, strict=True):
+        if form.kind != MODES or form.layer == SLOPE:
+            limits[steady] = np.inf
+    return Limits(misfit, np.where(steady, np.inf, discords))
 
 
 def _limits(measures: Floats, conditions: Ints, least: Floats) -> Floats:
@@ -84,7 +102,7 @@ def _limits(measures: Floats, conditions: Ints, least: Floats) -> Floats:
         limits[condition] = limits[0]
         if len(own) >= _LEAST_CASES:
             median, decile = np.quantile(own, [0.5, 0.9], axis=0)
-            reach = FAULTY_REACH if condition else HEALTHY_REACH
+            reach = _FAULTY_REACH if condition else _HEALTHY_REACH
             limits[condition] = np.maximum(median + reach * (decile - median), least)
     return limits
 
@@ -98,6 +116,6 @@ def _past(excess: Floats, beliefs: Floats) -> Floats:
 def _accumulate(strange: Floats, starts: Flags, log_odds: float) -> Floats:
     result = np.empty_like(strange)
     for step in range(len(strange)):
-        log_odds = (CALM if starts[step] else log_odds) + 2 * strange[step] - 1
-        result[step] = log_odds = min(max(log_odds, CALM), ALARMED)
+        log_odds = (_CALM if starts[step] else log_odds) + 2 * strange[step] - 1
+        result[step] = log_odds = min(max(log_odds, _CALM), _ALARMED)
     return result

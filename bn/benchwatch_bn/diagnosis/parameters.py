@@ -10,7 +10,7 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.belief import Calibration
 from benchwatch_bn.diagnosis.cells import Cells
-from benchwatch_bn.diagnosis.forms import Form
+from benchwatch_bn.diagnosis.forms import MODES, Form
 from benchwatch_bn.diagnosis.gauge import Gauge
 from benchwatch_bn.diagnosis.inputs import AVERAGE, READING
 from benchwatch_bn.diagnosis.layout import Hypothesis
@@ -25,7 +25,6 @@ class Parameters:
     conditions: list[Hypothesis]  # those with cases; health first
     trust: Floats  # [condition]
     forms: list[Form]
-    judges: list[int]  # the forms that `unexplained` asks; the first is on the readings
     limits: Limits  # by condition
     settled: Calibration
     settling: Calibration  # for steps without derived inputs
@@ -33,6 +32,11 @@ class Parameters:
     @cached_property
     def seen(self) -> dict[Hypothesis, tuple[int, float]]:
         return {each: (i, float(self.trust[i])) for i, each in enumerate(self.conditions)}
+
+    @cached_property
+    def richest(self) -> list[int]:
+        """The places of the forms with modes; the first is on the readings."""
+        return [place for place, form in enumerate(self.forms) if form.kind == MODES]
 
     def mixtures(
         self, form: Form, hypotheses: Sequence[Hypothesis], silent: Sequence[int]

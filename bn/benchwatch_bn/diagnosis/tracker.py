@@ -15,7 +15,7 @@ from benchwatch_bn.diagnosis.layout import Hypothesis, Layout
 from benchwatch_bn.diagnosis.novelty import Novelty, misfits
 from benchwatch_bn.diagnosis.parameters import Parameters, is_settled
 from benchwatch_bn.diagnosis.senses import Senses
-from benchwatch_bn.diagnosis.verdicts import Verdicts, doubted
+from benchwatch_bn.diagnosis.verdicts import Doubts, Verdicts
 
 _LEAD = 0.7  # the belief that makes a hypothesis the leader
 _STEPS_AT_ONCE = 1024
@@ -27,7 +27,11 @@ class LearnedTracker:
     def __init__(self, spec: BenchSpec, parameters: Parameters, previous: object = None) -> None:
         self._spec, self._parameters, self._layout = spec, parameters, Layout(spec)
         self._compiled = lru_cache(8)(partial(Hypotheses, parameters, self._layout))
-        self._senses, self._novelty = Senses(self._layout, parameters.gauge), Novelty()
+        self._senses, self._novelty = (
+            Senses(self._layout, parameters.gauge),
+            Novelty(parameters.forms),
+        )
+        self._doubts = Doubts(self._layout, parameters.states)
         self._silent: tuple[int, ...] = ()
         if isinstance(previous, LearnedTracker):
             self._take_over(previous)
@@ -67,25 +71,22 @@ class LearnedTracker:
 
     def _advance(self, layers: Floats, starts: Flags) -> tuple[Floats, Floats, Ints]:
         """Diagnose steps, up to the first that changes which hypotheses are weighed."""
-        forms, judges, hypotheses = (
-            self._parameters.forms,
-            self._parameters.judges,
-            self._hypotheses,
-        )
+        forms, hypotheses = self._parameters.forms, self._hypotheses
         scores = [s.score(layers[f.layer]) for s, f in zip(hypotheses.scorers, forms, strict=True)]
         evidence = np.array([f.evidence(s) for f, s in zip(forms, scores, strict=True)])
-        beliefs, pooled = self._beliefs(evidence, layers, starts)
+        beliefs = self._beliefs(evidence, layers, starts)
         count = self._lead(beliefs)
-        measures = np.array([misfits(scores[j], layers[forms[j].layer])[:count] for j in judges])
-        unexplained, doubt = self._novelty.judge(
-            measures, pooled[:count], beliefs[:count], hypotheses.limits, starts
+        measures = np.array(
+            [misfits(s, layers[f.layer]) for f, s in zip(forms, scores, strict=True)]
         )
-        marginals, health = beliefs[:count] @ hypotheses.states, beliefs[:count, 0]
-        probabilities = doubted(marginals, health, doubt, self._layout)
-        return probabilities, unexplained, scores[judges[0]].cell[:count, 0].astype(np.int64)
+        beliefs, modes = beliefs[:count], scores[self._parameters.richest[0]].cell[:count, 0]
+        unexplained, doubt = self._novelty.judge(
+            measures[:, :count], evidence[:, :count], beliefs, hypotheses.limits, starts
+        )
+        probabilities = self._doubts.apply(beliefs @ hypotheses.states, beliefs[:, 0], doubt)
+        return probabilities, unexplained, modes.astype(np.int64)
 
-    def _beliefs(self, evidence: Floats, layers: Floats, starts: Flags) -> tuple[Floats, Floats]:
-        """[step, hypothesis]: the beliefs, and the weighted evidence that led to them."""
+    def _beliefs(self, evidence: Floats, layers: Floats, starts: Flags) -> Floats:
         parameters, hypotheses = self._parameters, self._hypotheses
         both, which = (parameters.settling, parameters.settled), is_settled(layers).astype(int)
         pooled = np.einsum("sf,fsh->sh", np.array([each.weights for each in both])[which], evidence)
@@ -95,7 +96,7 @@ class LearnedTracker:
         switching = np.where(starts, 1, np.array([each.switching for each in both])[which])
         persistence = np.array([each.persistence for each in both])[which]
         logits = pooled + share[:, None] * biases[which]
-        return carry(logits, switching, persistence, hypotheses.prior, self._belief)[0], pooled
+        return carry(logits, switching, persistence, hypotheses.prior, self._belief)[0]
 
     def _lead(self, beliefs: Floats) -> int:
         """Take the beliefs on as far as the hypotheses hold; returns how many steps that is."""
@@ -117,7 +118,7 @@ class LearnedTracker:
     def _healthy(self, baseline: Floats, modes: Ints, silent: Flags) -> Floats:
         """[(expected, spread), step, sensor], in the likeliest healthy mode."""
         parameters, columns = self._parameters, self._layout.evidence
-        health, gauge = parameters.forms[parameters.judges[0]].health, parameters.gauge
+        health, gauge = parameters.forms[parameters.richest[0]].health, parameters.gauge
         means, variances = health.means[modes], health.covariances.diagonal(0, 1, 2)[modes]
         for rows, (silence, *_) in zip(silent.T, parameters.silences, strict=True):
             means[rows] += silence.means
@@ -132,7 +133,7 @@ class LearnedTracker:
     def _take_over(self, previous: "LearnedTracker") -> None:
         """Windows and beliefs carry over by name, so that a new model starts with no dip."""
         self._senses.take_over(previous._senses)
-        self._novelty = Novelty(previous._novelty)
+        self._novelty = Novelty(self._parameters.forms, previous._novelty)
         known = {self._layout.keys[state]: state for state in self._parameters.states}
         places = {old: known[key] for old, key in enumerate(previous._layout.keys) if key in known}
 

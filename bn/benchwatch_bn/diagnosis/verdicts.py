@@ -10,6 +10,7 @@ from benchwatch_bn.diagnosis.layout import Layout
 # What is taken from a certain verdict when nothing fits: no alarm is raised, and none cleared.
 _DOUBT_OF_FAULT, _DOUBT_OF_HEALTH = 0.12, 0.35
 _LEAST_DOUBT = 2e-4
+_LEAST_FOR_STRANGERS, _FOR_STRANGERS = 0.008, 0.55
 
 
 class Verdicts(NamedTuple):
@@ -28,9 +29,25 @@ class Tracker(Protocol):
         """[sensor]: nats of evidence for a fault, or `unexplained`, at a row of the last block."""
 
 
-def doubted(probabilities: Floats, health: Floats, doubt: Floats, layout: Layout) -> Floats:
-    """Where nothing known fits, neither a known fault nor health may look certain."""
-    taken = doubt * (_DOUBT_OF_FAULT + (_DOUBT_OF_HEALTH - _DOUBT_OF_FAULT) * health)
-    sizes = layout.sizes[layout.fault_of]
-    evened = _LEAST_DOUBT + taken[:, None] * sizes / np.maximum(sizes - 1, 1)
-    return np.asarray((1 - evened) * probabilities + evened / sizes)
+class Doubts:
+    """Where nothing known fits, neither a known fault nor health may look certain.
+
+    What is taken goes to a fault's states of which nothing is known, or else evenly to all.
+    """
+
+    def __init__(self, layout: Layout, known: list[int]) -> None:
+        strangers = np.ones(len(layout.fault_of))
+        strangers[layout.healthy] = strangers[known] = 0
+        count = np.bincount(layout.fault_of, strangers)[layout.fault_of]
+        sizes = layout.sizes[layout.fault_of]
+        self._open, self._stretch = count > 0, sizes / np.maximum(sizes - 1, 1)
+        self._towards = np.where(self._open, strangers / count.clip(1), 1 / sizes)
+
+    def apply(self, probabilities: Floats, health: Floats, doubt: Floats) -> Floats:
+        of_known = _DOUBT_OF_FAULT + (_DOUBT_OF_HEALTH - _DOUBT_OF_FAULT) * health[:, None]
+        taken = np.where(
+            self._open,
+            _LEAST_FOR_STRANGERS + doubt[:, None] * _FOR_STRANGERS,
+            _LEAST_DOUBT + doubt[:, None] * of_known * self._stretch,
+        )
+        return np.asarray((1 - taken) * probabilities + taken * self._towards)

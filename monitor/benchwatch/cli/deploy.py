@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from benchwatch.cli.console import ConfigPath, console
-from benchwatch_bn.errors import InputError
+from benchwatch.cli.outputs import check_output
 
 
 def deploy(
@@ -38,8 +38,7 @@ def dashboard(
     text = json.dumps(fitted_dashboard(load_config(config)), indent=2) + "\n"
     if out is None:
         sys.stdout.write(text)
-    elif out.exists() and out.samefile(config):
-        raise InputError(f"{out} is the config itself; give the dashboard another name")
     else:
+        check_output(out, overwrite=True, config=config)
         with replacing(out) as aside:
             aside.write_text(text)

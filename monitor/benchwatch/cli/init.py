@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from benchwatch.cli.console import console, progress
+from benchwatch.cli.outputs import check_output
 from benchwatch_bn.errors import InputError
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def init(
     for keys, source, flag in ((log_keys, from_log, "log"), (broker_keys, from_broker, "broker")):
         if keys and source is None:
             raise InputError(f"--{next(iter(keys)).replace('_', '-')} needs --from-{flag}")
-    _check_target(output, force, from_log)
+    check_output(output, force, log=from_log)
     if from_log is not None:
         _save(output, _from_log(from_log, _bench(output), log_keys))
     elif from_broker is not None:
@@ -103,13 +104,6 @@ def init(
 
 def _given(**options: object) -> dict[str, Any]:
     return {key: value for key, value in options.items() if value is not None}
-
-
-def _check_target(output: Path, force: bool, log: Path | None) -> None:
-    if output.is_file() and log and log.exists() and output.samefile(log):
-        raise InputError(f"{output} is the log itself; give the config another name")
-    if output.is_file() and output.stat().st_size and not force:
-        raise InputError(f"{output} exists; give another name, or --force to overwrite it")
 
 
 def _bench(output: Path) -> str:

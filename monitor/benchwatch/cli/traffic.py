@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from benchwatch.cli.console import ConfigPath, console, errors, progress
+from benchwatch.cli.outputs import check_output
 from benchwatch_bn.errors import InputError
 
 if TYPE_CHECKING:
@@ -86,15 +87,14 @@ def record(
 
     config = load_config(config_path)
     seconds = math.inf if duration is None else Duration.parse(duration)
-    if out.is_file() and out.stat().st_size and not force:
-        raise InputError(f"{out} exists; give another name, or --force to overwrite it")
+    check_output(out, force, config=config_path)
 
     async def run() -> int:
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        with progress("Recording; Ctrl-C stops and saves") as report:
+        with progress("Recording; Ctrl-C stops") as report:
             return await record_log(config, out, seconds, stop, report)
 
     errors.print(f"Wrote {asyncio.run(run())} readings to {out}")

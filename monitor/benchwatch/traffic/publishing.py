@@ -8,7 +8,7 @@ from warnings import warn
 
 from msgspec.structs import replace
 
-from benchwatch.config import Config
+from benchwatch.config import Config, SensorConfig
 from benchwatch.logfiles import read_bench_log
 from benchwatch_adapters.mqtt.client import MqttClient, PublishError
 from benchwatch_adapters.payloads.encoder import Encoder
@@ -22,8 +22,7 @@ async def publish_log(
 ) -> int:
     """Returns the number of messages, each confirmed by the broker. Speed 0 never waits."""
     _check(config, speed)
-    # A log holds values as they were sent, so they pass through unscaled.
-    raw = replace(config, sensors={name: s.as_sent() for name, s in config.sensors.items()})
+    raw = replace(config, sensors={name: _as_sent(s) for name, s in config.sensors.items()})
     encoder, done = Encoder(list(raw.sensors.values())), 0.0
     pace = _Pace(speed, longest_pause=config.gap + 2 * config.step)
     async with MqttClient(config.broker) as client:
@@ -38,6 +37,12 @@ async def publish_log(
             done = block.fraction
         await window.drain()
     return window.confirmed
+
+
+def _as_sent(sensor: SensorConfig) -> SensorConfig:
+    """A log's values pass through unscaled, so a scaled sensor's unit is not theirs."""
+    is_scaled = (sensor.scale, sensor.offset) != (1, 0)
+    return replace(sensor.as_sent(), unit="" if is_scaled else sensor.unit)
 
 
 def _check(config: Config, speed: float) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchwatch.config import Config
 from benchwatch.traffic.listening import Report, batches
-from benchwatch_adapters.logs.writer import Column, writing_log
+from benchwatch_adapters.logs.writer import LogWriter, growing_log
 from benchwatch_adapters.mqtt.client import MqttClient
 from benchwatch_adapters.payloads.decoder import Decoder
 from benchwatch_adapters.payloads.source import Source
@@ -24,16 +24,20 @@ async def record_log(
 ) -> int:
     """Record until `seconds` have passed or `stop` is set. Returns the number of readings."""
     sources = [source.as_sent() for source in config.channels]
-    decoder, rows, rejected = Decoder(sources, config.clock), _Rows(config), Counter[str]()
+    decoder, rejected = Decoder(sources, config.clock), Counter[str]()
     if not decoder.topics:
         raise InputError("no sensor has a topic to record")
     client = MqttClient(config.broker, readings=decoder.topics, readings_qos=decoder.qos)
-    with writing_log(path, ["time", "sensor", "value"]) as log:
+    with growing_log(path, ["time", "sensor", "value"]) as log:
+        rows = _Rows(config, sources, log)
         async with client:
             async for batch in batches(client, seconds, report):
                 readings, rejections = decoder.decode(batch)
-                if len(readings.times):
-                    log.write(rows.columns(readings, sources))
+                try:
+                    rows.add(readings)
+                except OSError as error:
+                    kept = f"the {rows.count} readings before are kept"
+                    raise OSError(f"cannot write {path}: {error.strerror}; {kept}") from None
                 for rejection in rejections:
                     if not rejected[rejection.cause]:
                         warn(f"{rejection.topic[:200]!r}: {rejection.detail}", stacklevel=1)
@@ -49,25 +53,28 @@ async def record_log(
 
 
 class _Rows:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, sources: list[Source], log: LogWriter) -> None:
         self.count = 0
+        self._states, self._log = [source.states for source in sources], log
         self._names = [sensor.column or name for name, sensor in config.sensors.items()]
         self._names += [config.faults[f].label_column or f for f in config.signalled_faults]
         self._newest = -inf
 
-    def columns(self, readings: Readings, sources: list[Source]) -> list[Column]:
-        self.count += len(readings.times)
+    def add(self, readings: Readings) -> None:
+        if not len(readings.times):
+            return
         # A sample without a stamp goes with the newest stamp so far, as in the daemon.
         newest = np.fmax.accumulate(np.append(self._newest, readings.times))[1:]
         self._newest = newest[-1]
         stand_in = np.where(newest > -inf, newest, np.nan_to_num(self._newest, neginf=time.time()))
         channels = readings.channels.tolist()
         values = [
-            "NaN" if v != v else sources[c].states[int(v)] if sources[c].states else repr(v)
+            "NaN" if v != v else self._states[c][int(v)] if self._states[c] else repr(v)
             for c, v in zip(channels, readings.values.tolist(), strict=True)
         ]
         times = np.where(np.isnan(readings.times), stand_in, readings.times)
-        return [times, [self._names[channel] for channel in channels], values]
+        self._log.write([times, [self._names[channel] for channel in channels], values])
+        self.count += len(times)
 
 
 def _warn_of_losses(client: MqttClient, rejected: Counter[str]) -> None:

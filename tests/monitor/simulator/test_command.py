@@ -1,21 +1,19 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
 
-from benchwatch.cli import build_app
 from benchwatch.config import parse_config
 from benchwatch.logfiles import read_bench_log
 from benchwatch.profiles import profile_text
 from benchwatch.simulator import Engine
 from benchwatch_bn.errors import InputError
+from tests.support.commands import invoke
 from tests.support.daemon import eventually
 from tests.support.mosquitto import Mosquitto, Subscriber
 
 
 def simulate(*arguments):
-    words = ["simulate", *map(str, arguments)]
-    assert CliRunner().invoke(build_app(words), words, catch_exceptions=False).exit_code == 0
+    assert invoke("simulate", *arguments, catch_exceptions=False).exit_code == 0
 
 
 def labels_in(log):

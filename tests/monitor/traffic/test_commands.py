@@ -2,18 +2,23 @@
 
 import asyncio
 import json
+import resource
+import subprocess
+import sys
 import threading
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from benchwatch.cli import build_app
-from benchwatch.config import load_config
+from benchwatch.config import load_config, parse_config
 from benchwatch.logfiles import read_bench_log
 from benchwatch.traffic.publishing import publish_log
 from benchwatch.traffic.recording import record_log
-from tests.support.mosquitto import Mosquitto, Subscriber
+from benchwatch_bn.errors import InputError
+from tests.support.commands import invoke
+from tests.support.daemon import eventually
+from tests.support.logs import saved
+from tests.support.mosquitto import Mosquitto, Subscriber, free_port
 from tests.support.payloads import T
 from tests.support.waiting import in_loop
 
@@ -71,11 +76,6 @@ def traffic(broker):
     thread.join()
 
 
-def run(*arguments):
-    words = list(map(str, arguments))
-    return CliRunner().invoke(build_app(words), words)
-
-
 def samples(config, path):
     readings = np.hstack([block.readings for block in read_bench_log(config, path)])
     return readings[:, np.lexsort(readings[1::-1])]
@@ -111,15 +111,79 @@ async def test_a_lost_broker_fails_the_publisher(broker, config, log):
 
 
 def test_record_neither_overwrites_nor_leaves_an_empty_log(broker, log, tmp_path):
-    assert "exists" in str(run("record", tmp_path / "rig.toml", "-o", log).exception)
-    silent = run("record", tmp_path / "rig.toml", "-o", tmp_path / "new.csv", "--duration", "0.1s")
+    assert "exists" in str(invoke("record", tmp_path / "rig.toml", "-o", log).exception)
+    silent = invoke(
+        "record", tmp_path / "rig.toml", "-o", tmp_path / "new.csv", "--duration", "0.1s"
+    )
     assert "no reading arrived" in str(silent.exception)
     assert not list(tmp_path.glob("*new.csv"))
 
 
+def test_record_never_overwrites_the_config(broker, tmp_path):
+    path = tmp_path / "rig.toml"
+    assert "the config itself" in str(invoke("record", path, "-o", path, "--force").exception)
+
+
+def test_a_forced_recording_of_nothing_leaves_the_old_log(broker, log, tmp_path):
+    old = log.read_bytes()
+    result = invoke("record", tmp_path / "rig.toml", "-o", log, "--force", "--duration", "0.1s")
+    assert "no reading arrived" in str(result.exception)
+    assert log.read_bytes() == old
+
+
+@pytest.mark.filterwarnings("ignore:.*has no column for")
+@pytest.mark.filterwarnings("error:.*cut short")
+@pytest.mark.parametrize("name", ["kept.csv", "kept.csv.gz"])
+@pytest.mark.parametrize("mishap", ["killed", "full"])
+def test_what_was_recorded_survives(config, traffic, tmp_path, name, mishap):
+    out = tmp_path / name
+    command = [sys.executable, "-m", "benchwatch", "record", tmp_path / "rig.toml", "-o", out]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as recorder:
+        try:
+            eventually(lambda: out.exists() and out.stat().st_size > 200)
+            if mishap == "full":  # as on a full disk, a write is cut short and the next one fails
+                limit = out.stat().st_size + 500
+                resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (limit, limit))
+                said = recorder.communicate(timeout=60)[1]
+        finally:
+            recorder.kill()
+    values = samples(config, out)[2]
+    assert values.tolist() == pytest.approx([4.2] * max(len(values), 2))
+    if mishap == "full":
+        assert recorder.returncode == 1
+        assert said.endswith(f"File too large; the {len(values)} readings before are kept\n")
+
+
+@in_loop
+async def test_a_log_in_the_gateway_s_unit_is_published_unscaled(broker, tmp_path):
+    sensor = 'sensors.p = { topic = "p", unit = "bar", scale = 0.01 }'
+    config = parse_config(f'bench = "b"\nbroker.url = "{broker.url}"\n{sensor}')
+    with Subscriber(broker.port, "p") as heard:
+        await publish_log(config, saved(tmp_path, f"time,p (kPa)\n{T},420\n"), speed=1)
+        assert json.loads(heard.wait_for(bool).payload)["value"] == 420
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "publish rig.toml log.csv",
+        "init --from-broker {url}",
+        "record rig.toml -o new.csv",
+        "check rig.toml --live",
+    ],
+)
+def test_an_absent_broker_is_named_and_nothing_is_written(log, tmp_path, monkeypatch, line):
+    url = f"mqtt://127.0.0.1:{free_port()}"
+    monkeypatch.chdir(tmp_path)
+    saved(tmp_path, CONFIG.format(url=url), "rig.toml")
+    with pytest.raises(InputError, match=f"cannot connect to {url}: Connection refused"):
+        invoke(*line.format(url=url).split(), catch_exceptions=False)
+    assert {path.name for path in tmp_path.iterdir()} == {"rig.toml", "log.csv"}
+
+
 def test_check_live(traffic, tmp_path, monkeypatch):
     monkeypatch.setenv("BENCHWATCH_CLOCK", "arrival")
-    result = run("check", tmp_path / "rig.toml", "--live", "--listen", "0.7s")
+    result = invoke("check", tmp_path / "rig.toml", "--live", "--listen", "0.7s")
     lines = {line.split()[0]: line for line in result.stdout.splitlines()}
     assert result.exit_code == 1
     assert lines["p"].split()[1::3] == ["ok", "4.2"]
@@ -129,14 +193,14 @@ def test_check_live(traffic, tmp_path, monkeypatch):
 
 def test_check_tries_a_payload(broker, tmp_path):
     payload = json.dumps({"time": T, "oil": {"p": 72}, "valve": 1})
-    result = run("check", tmp_path / "rig.toml", "--topic", "rig/oil", "--payload", payload)
+    result = invoke("check", tmp_path / "rig.toml", "--topic", "rig/oil", "--payload", payload)
     assert result.exit_code == 0
     assert [line.split()[-1] for line in result.stdout.splitlines()[2:]] == ["4.2", "open"]
 
 
 def test_a_discovered_config_passes_the_live_check_unedited(broker, traffic, tmp_path):
     found = tmp_path / "found.toml"
-    result = run("init", "--from-broker", broker.url, "--listen", "0.7s", "-o", found)
+    result = invoke("init", "--from-broker", broker.url, "--listen", "0.7s", "-o", found)
     assert "oil.p" in result.stdout
     assert list(load_config(found).sensors) == ["oil_p", "valv"]
-    assert run("check", found, "--live", "--listen", "0.7s").exit_code == 0
+    assert invoke("check", found, "--live", "--listen", "0.7s").exit_code == 0

@@ -1,0 +1,16 @@
+"""What a command checks before it writes a file."""
+
+from pathlib import Path
+
+from benchwatch_bn.errors import InputError
+
+
+def check_output(output: Path, overwrite: bool, **inputs: Path | None) -> None:
+    """The command's own `inputs` are never overwritten, and another file only when asked."""
+    if not output.is_file():
+        return
+    for kind, path in inputs.items():
+        if path and path.exists() and output.samefile(path):
+            raise InputError(f"{output} is the {kind} itself; give the output another name")
+    if output.stat().st_size and not overwrite:
+        raise InputError(f"{output} exists; give another name, or --force to overwrite it")

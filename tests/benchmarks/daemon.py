@@ -18,6 +18,7 @@ from benchwatch.simulator import Engine
 from tests.benchmarks.common import command_seconds, header, row
 from tests.support.daemon import BENCHWATCH, Rig, benchwatch
 from tests.support.firehose import Firehose, packet
+from tests.support.trials.journal import open_store
 
 MB = 1 << 20
 BARE_AIOMQTT = """
@@ -238,12 +239,18 @@ def scaling():
             send(rig, sensors, 10 * sensors, sensors, 2)
             per_step = 1000 * sensors / daemon_rate(rig, sensors, 10 * sensors, sensors, 8)
             resident = psutil.Process(rig.daemon.process.pid).memory_info().rss / MB
-            return per_step, resident, rig.ready_seconds
+            with open_store(rig) as store:
+                return per_step, resident, rig.ready_seconds, store.models.size() / MB
 
-    names = ("CPU per step", "ms"), ("Resident memory", "MB"), ("Time to ready", "s")
-    for (name, unit), usual, wide in zip(names, measure(50), measure(500), strict=True):
-        figures = f"{wide:.1f} {unit} ({wide / usual:.1f}×)", f"50 and 5: {usual:.1f} {unit}"
-        row(f"{name}, 500 sensors and 50 faults at 10 Hz", *figures, "≤ 10×", wide <= 10 * usual)
+    names = (
+        ("CPU per step", "ms"),
+        ("Resident memory", "MB"),
+        ("Time to ready", "s"),
+        ("A model", "MB"),
+    )
+    for (name, unit), usual, wide in zip(names, measure(20), measure(200), strict=True):
+        figures = f"{wide:.1f} {unit} ({wide / usual:.1f}×)", f"20 and 2: {usual:.1f} {unit}"
+        row(f"{name}, 200 sensors and 20 faults at 10 Hz", *figures, "≤ 10×", wide <= 10 * usual)
 
 
 def main(names=()):

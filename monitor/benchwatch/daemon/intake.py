@@ -71,6 +71,12 @@ class Intake:
         elif not self._is_behind:
             self._vitals.recover("intake")
 
+    async def lull(self) -> None:
+        """Return when a few milliseconds of other work would not make a step late."""
+        now = time.time()
+        if self._by_arrival and (left := self._end_of_step(now) - now) < SLICE:
+            await asyncio.sleep(left + SLICE / 3)
+
     async def _wait(self, now: float) -> None:
         pause = self._pipeline.deadline(now) - now
         if self._is_behind:

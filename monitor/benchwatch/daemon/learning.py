@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -36,7 +36,11 @@ class Handover:
 
 class Learning:
     def __init__(
-        self, config: Config, store: Store, vitals: Vitals, adopt: Callable[[Handover], None]
+        self,
+        config: Config,
+        store: Store,
+        vitals: Vitals,
+        adopt: Callable[[Handover], Awaitable[None]],
     ) -> None:
         self._config, self._retry_at = config, 0.0
         self._store, self._vitals, self._adopt = store, vitals, adopt
@@ -71,7 +75,7 @@ class Learning:
         loop = asyncio.get_running_loop()
         try:
             if handover := await loop.run_in_executor(self._thread, work, self._config):
-                self._adopt(handover)
+                await self._adopt(handover)
                 self._adopted = handover.model.version, handover.held
         except Exception as error:
             self._trainer = None  # it starts again from the store

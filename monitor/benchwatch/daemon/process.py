@@ -14,7 +14,7 @@ from benchwatch_adapters.systemd import Notifier
 
 # While the learner runs, a step waits this long for the interpreter at each of its few handovers.
 SWITCH_INTERVAL = 0.0002
-SETTLING = 60.0  # seconds
+SETTLING = (3.0, 60.0)  # seconds
 
 
 async def serve(config: Config, reread: Callable[[], Config]) -> None:
@@ -27,7 +27,8 @@ async def serve(config: Config, reread: Callable[[], Config]) -> None:
     async with running(config, notifier=Notifier(os.environ)) as daemon:
         # Or a full collection would walk every module in mid-step. numba loads many later on.
         gc.freeze()
-        asyncio.get_running_loop().call_later(SETTLING, gc.freeze)
+        for delay in SETTLING:
+            asyncio.get_running_loop().call_later(delay, gc.freeze)
         gc.enable()
         while await signals.get() == signal.SIGHUP:
             await daemon.reload(reread)

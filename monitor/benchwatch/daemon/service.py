@@ -146,7 +146,8 @@ class Daemon:
             self._announcer.alarms()
         self._scribe.add(events)
 
-    def _adopt(self, handover: Handover) -> None:
+    async def _adopt(self, handover: Handover) -> None:
+        await self._intake.lull()
         now, version = time.time(), handover.version
         if handover.model.version != self.pipeline.version:
             self._dispatch(self.pipeline.adopt(handover.model, handover.labels, now), now)

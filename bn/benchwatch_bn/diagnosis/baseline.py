@@ -102,13 +102,14 @@ class Baseline:
 
 def fit_baseline(history: Floats, values: Floats, floor: Floats) -> Baseline:
     """From healthy steps; `floor` is the least noise that each sensor can show."""
-    seen = np.where(history[:, 1, 0] < 0.5, history[:, 0, 0], np.nan)
+    # Steps whose past is unknown teach little, but most of the steps always count.
+    present = history[:, 1, 0] < 0.5
+    unseen = history[:, 1, :-1][..., present.any(axis=0)].max(axis=(1, 2), initial=0)
+    trust = (1 - unseen) ** 16 + 1e-12
+    trust = np.minimum(trust / np.quantile(trust, 0.4), 1) * (unseen < 0.999) + 1e-9
+    seen = np.where(present & (trust[:, None] > 0.05), history[:, 0, 0], np.nan)
     low, high = np.nan_to_num([np.fmin.reduce(seen), np.fmax.reduce(seen)])
     features = _features(_scaled(history, low, high))
-    # Steps whose past is unknown teach little, unless there are no others.
-    unseen = history[:, 1, :-1][..., high > low].max(axis=(1, 2), initial=0)
-    trust = (1 - unseen) ** 16 + 1e-9
-    trust /= trust.max()
     weights, noise = _sparse_fits(features, trust, values, floor)
     # Slow quantities that moved together, as in one warm-up, fool the usual error estimate.
     parts = np.array_split(np.arange(len(values)), _PARTS) if len(low) else []
@@ -150,8 +151,8 @@ def _sparse_fit(
         posterior = np.linalg.inv(gram / noise + np.diag(1 / prior))
         weights = posterior @ moments / noise
         used = (1 - posterior.diagonal() / prior).clip(1e-9)
-        # Twice the usual cost of a feature, since neighbouring steps are not independent.
-        prior = weights**2 / (2 * used) + 1e-12 * total
+        # A feature stays only at a z-score above 3: chance weights on slow lags breed doubt.
+        prior = weights**2 / (9 * used) + 1e-12 * total
         unexplained = float(weights @ (gram @ weights - 2 * moments) / count + total)
         noise = max(unexplained, floor**2, 1e-10 * total)
     weights[0] += centre

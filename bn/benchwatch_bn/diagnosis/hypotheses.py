@@ -17,6 +17,7 @@ from benchwatch_bn.diagnosis.parameters import Parameters, prior_of
 
 MOST_COINCIDING = 4
 _UNSEEN_COST, _OVERLAP_COST = 0.5, 4.0  # nats a step
+_BLIND_COST = 0.15  # keeps a fault with no evidence either way from drifting up
 
 
 class Hypotheses:
@@ -30,6 +31,8 @@ class Hypotheses:
         self.members = members
         self.states = layout.membership(members)
         self.prior = prior_of(len(members), len(parameters.states))
+        self.reliance = np.array([_reliance(each, parameters) for each in members]).T
+        self.blind_costs = _BLIND_COST * np.array([len(each) for each in members])
         self.costs = np.array([_cost(each, parameters) for each in members])
         self.scorers = [
             form.scorer(parameters.mixtures(form, members, silent)) for form in parameters.forms
@@ -70,6 +73,14 @@ def _cost(hypothesis: Hypothesis, parameters: Parameters) -> float:
     overlap = sum(float(a @ b) ** 2 for a, b in combinations(prints, 2))
     unseen = any((state,) not in parameters.seen for state in hypothesis)
     return _UNSEEN_COST * unseen + _OVERLAP_COST * overlap
+
+
+def _reliance(hypothesis: Hypothesis, parameters: Parameters) -> Floats:
+    """[sensor], summing to 1: where the evidence for a single fault would come from."""
+    departures, known = parameters.forms[parameters.richest[0]].departures, parameters.gauge.known
+    single = len(hypothesis) == 1 and hypothesis[0] in departures
+    weights = known * (_footprint(departures[hypothesis[0]]) ** 2 + 1e-12 if single else 1.0)
+    return np.asarray(weights / weights.sum())
 
 
 def _footprint(departure: Cells) -> Floats:

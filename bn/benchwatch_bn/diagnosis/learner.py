@@ -23,6 +23,7 @@ from benchwatch_bn.errors import InputError
 from benchwatch_bn.learning import Edit, OnlineLearner
 
 _CASES_AT_ONCE = 50_000
+MAX_SIZE = 2_500_000  # states × sensors²; a stored model takes up to 200 bytes for each
 
 
 class HeldOut(NamedTuple):
@@ -50,6 +51,7 @@ class _State:
 
 class DiagnosisLearner:
     def __init__(self, spec: BenchSpec) -> None:
+        _check_size(spec)
         history, network = History(len(Layout(spec).points)), starting_network(spec)
         self._state = _State(spec, Memory.empty(spec, history), history.state)
         self._structure = OnlineLearner(network, **learner_settings(spec, network))
@@ -101,6 +103,7 @@ class DiagnosisLearner:
 
     def respecify(self, spec: BenchSpec) -> None:
         """Add or remove sensors, faults or states, and keep what is known of the rest."""
+        _check_size(spec)
         state, network = self._state, starting_network(spec)
         settings = learner_settings(spec, network)
         if encode(spec.imported) == encode(state.spec.imported):
@@ -165,3 +168,14 @@ class DiagnosisLearner:
         expected = np.zeros(memory.readings.shape)
         expected[:, columns.sensor[~columns.discrete]] = values[:, ~columns.discrete]
         return expected
+
+
+def _check_size(spec: BenchSpec) -> None:
+    layout = Layout(spec)
+    states, sensors = 1 + int((layout.sizes - 1).sum()), len(layout.evidence)
+    if spec.imported is None and states * sensors**2 > MAX_SIZE:
+        raise InputError(
+            f"{sensors} sensors and {states - 1} faulty states are too many for one diagnosis:"
+            f" these states allow {int(np.sqrt(MAX_SIZE / states))} sensors."
+            " Watch each subsystem as a bench of its own"
+        )

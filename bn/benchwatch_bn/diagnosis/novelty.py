@@ -17,7 +17,7 @@ from benchwatch_bn.diagnosis.inputs import AVERAGE, SLOPE, SPREAD
 
 _CALM, _ALARMED = -6.0, 4.0  # the bounds of the log-odds of `unexplained`
 # A limit lies this many times as far above the held-out median as the ninth decile does.
-_HEALTHY_REACH, _FAULTY_REACH = 3.2, 1.75
+_HEALTHY_REACH, _FAULTY_REACH = 3.2, 2.0
 _DISCORD_RATE = 0.04
 _LEAST_DISCORD, _MOST_DISCORD = 0.5, 2.0  # nats
 _RESTLESS = 1.0  # nats a step, by which the spread alone tells a fault from health

@@ -91,11 +91,12 @@ class LearnedTracker:
         both, which = (parameters.settling, parameters.settled), is_settled(layers).astype(int)
         pooled = np.einsum("sf,fsh->sh", np.array([each.weights for each in both])[which], evidence)
         biases = np.array([hypotheses.states @ each.biases - hypotheses.costs for each in both])
-        # A bias corrects the evidence, so it shrinks with it.
-        share = (~np.isnan(layers[READING])).sum(axis=1) / parameters.gauge.known.sum()
+        # A bias corrects the evidence, so it shrinks with it: a fault whose sensors are
+        # missing is not ruled out.
+        share = ~np.isnan(layers[READING]) @ hypotheses.reliance
         switching = np.where(starts, 1, np.array([each.switching for each in both])[which])
         persistence = np.array([each.persistence for each in both])[which]
-        logits = pooled + share[:, None] * biases[which]
+        logits = pooled + share * biases[which] - (1 - share) * hypotheses.blind_costs
         return carry(logits, switching, persistence, hypotheses.prior, self._belief)[0]
 
     def _lead(self, beliefs: Floats) -> int:

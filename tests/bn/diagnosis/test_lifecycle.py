@@ -55,6 +55,11 @@ def test_foreign_bytes_are_refused_by_cause(data, cause):
         DiagnosisModel.from_bytes(data)
 
 
+def test_a_bench_too_wide_to_hold_is_refused_at_once():
+    with pytest.raises(InputError, match="these states allow 790 sensors"):
+        DiagnosisLearner(rig_spec(sensors=[f"s{n}" for n in range(800)]))
+
+
 def test_endless_health_is_bounded_and_does_not_push_out_a_fault(monkeypatch):
     monkeypatch.setattr(memory, "HEALTHY_CASES", 600)
     learner = learned(rig_spec(), rig_lesson(), *(rig_cases(seed, (2000,)) for seed in (2, 3)))

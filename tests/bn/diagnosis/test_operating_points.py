@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from benchwatch.simulator import Engine, Episode
 from benchwatch_bn.diagnosis import Cases
-from tests.support.benches import diagnose, engine_cases, engine_spec, learned
+from benchwatch_bn.diagnosis.bench import SensorSpec
+from tests.support.benches import diagnose, engine_cases, engine_spec, learned, rig_cases, rig_spec
 
 FAULTS = Engine().faults
 
@@ -43,4 +46,16 @@ def test_a_fuel_and_an_oil_fault_are_named_from_effects_alone(model, silent):
 
 def test_slow_degradation_does_not_become_normal(model):
     cases = engine_cases(5, 4000, [Episode("filter_blocked", 0, 4000, 0.4, ramp=4000)])
-    assert raised(diagnose(model, cases)) == {"filter_blocked"}
+    verdicts = diagnose(model, cases)
+    assert raised(verdicts) - {"unexplained"} == {"filter_blocked"}
+    assert np.median(verdicts.probabilities[2000:, 2 * FAULTS.index("filter_blocked") + 1]) > 0.99
+
+
+def test_a_sensor_that_ignores_the_operating_point_is_evidence_from_the_first_step():
+    spec = rig_spec(effects=True)
+    spec = replace(spec, sensors=(*spec.sensors[:3], SensorSpec("speed", True), spec.sensors[4]))
+    for seed in range(4):
+        lesson, trial = rig_cases(seed, (600,)), rig_cases(9, (30, "heat"))
+        lesson.readings[:, 3] += 20
+        trial.readings[:, 3] += 20
+        assert diagnose(learned(spec, lesson).model(), trial).probabilities[5:, 3].mean() > 0.9

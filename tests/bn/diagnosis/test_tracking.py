@@ -93,6 +93,12 @@ def test_diagnosis_goes_on_without_a_sensor_and_is_unsure_without_any(labelled):
     assert 0.02 < probabilities[-1, 1] < 0.9
 
 
+def test_a_fault_whose_only_sensor_is_silent_is_not_ruled_out(model):
+    cases = rig_cases(2, (150, "heat"))
+    cases.readings[:, 2] = np.nan
+    assert 0.03 < np.median(diagnose(model, cases).probabilities[:, 3]) < 0.6
+
+
 def test_the_readings_that_moved_are_the_explanation(model):
     cases, tracker = rig_cases(2, (40,), (40, "clog")), model.tracker()
     verdicts = tracker.track(cases.readings, np.arange(80) == 0)

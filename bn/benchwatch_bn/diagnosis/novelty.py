@@ -68,7 +68,9 @@ class Novelty:
 def misfits(scores: Scores, values: Floats) -> Floats:
     """[step, hypothesis, 2]: of all sensors together and of the worst one, as logarithms."""
     present = (~np.isnan(values)).sum(axis=1, keepdims=True)
-    measures = np.stack([(scores.distance + 1) / (present + 1), scores.worst + 1], axis=2)
+    # A missing sensor counts as a typical one, so that the few left are not judged harshly.
+    together = (scores.distance + 1 + values.shape[1] - present) / (values.shape[1] + 1)
+    measures = np.stack([together, scores.worst + 1], axis=2)
     return np.where(present[:, :, None] > 0, np.log(measures), np.nan)
 
 

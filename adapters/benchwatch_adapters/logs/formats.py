@@ -8,7 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from benchwatch_adapters.logs.binary import mdf_tables, parquet_tables, tdms_tables
+from benchwatch_adapters.logs.binary.mdf import mdf_tables
+from benchwatch_adapters.logs.binary.parquet import parquet_tables
+from benchwatch_adapters.logs.binary.tdms import tdms_tables
 from benchwatch_adapters.logs.delimited import delimited_table
 from benchwatch_adapters.logs.json_lines import json_lines_table
 from benchwatch_adapters.logs.options import LogOptions

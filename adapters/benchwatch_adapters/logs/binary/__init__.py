@@ -1,0 +1,1 @@
+"""Parquet, NI TDMS and ASAM MDF, each read by its own library."""

@@ -16,7 +16,7 @@ from benchwatch_adapters.logs.sheets import Part, Sheet, as_sheet
 from benchwatch_adapters.logs.table import Cells, Columns
 from benchwatch_adapters.logs.timeline import Timeline, time_columns
 from benchwatch_adapters.readings import Readings
-from benchwatch_bn.arrays import Flags, Floats, Ints
+from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.errors import InputError
 
 
@@ -69,19 +69,14 @@ def open_log(path: Path, options: LogOptions, step: float | None) -> Iterator[Lo
         yield Log(path, [as_sheet(Timeline(table, options, step), options) for table in timed])
 
 
-def picked(readings: Readings, which: Flags | Ints) -> Readings:
-    return Readings(readings.times[which], readings.channels[which], readings.values[which])
-
-
 def _merged(
     parts: list[Part], readers: Mapping[str, list[tuple[int, Channel]]], watch: RestartWatch | None
 ) -> Readings:
     blocks = [_stacked(part, readers, watch) for part in parts]
     if len(blocks) == 1:
         return blocks[0]
-    empty = Readings(np.empty(0), np.empty(0, np.int64), np.empty(0))
-    joined = Readings(*map(np.concatenate, zip(empty, *blocks, strict=True)))
-    return picked(joined, np.argsort(joined.times, kind="stable"))
+    joined = Readings.joined(blocks)
+    return joined.picked(np.argsort(joined.times, kind="stable"))
 
 
 def _stacked(
@@ -97,4 +92,4 @@ def _stacked(
             watch.check(part.times, present[at], cells)
     channels = np.tile(np.array([index for _, index, _ in wanted], np.int64), shape[1])
     readings = Readings(np.repeat(part.times, shape[0]), channels, values.T.ravel())
-    return readings if present.all() else picked(readings, present.T.ravel())
+    return readings if present.all() else readings.picked(present.T.ravel())

@@ -1,35 +1,26 @@
 """A config that fits a log and works unedited."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from statistics import median
+from statistics import median, median_low
 from typing import NamedTuple
 
 from msgspec import to_builtins
 
 from benchwatch.config import duration_text
-from benchwatch.config.checks import MAX_STATES, RESERVED_FAULT, SHORTEST_STEP
+from benchwatch.config.checks import RESERVED_FAULT, SHORTEST_STEP
 from benchwatch.drafts import Names, Table, render_config
-from benchwatch.logfiles.survey import ColumnSurvey, Survey, survey_log
-from benchwatch.logfiles.words import (
-    HEALTHY,
-    HEALTHY_WORDS,
-    NO_WORDS,
-    PRESENT,
-    YES_WORDS,
-    resembles_health,
-    state_name,
-)
+from benchwatch.logfiles.draft_faults import fault_tables
+from benchwatch.logfiles.survey import ColumnSurvey, survey_log
 from benchwatch_adapters.logs.errors import warn
 from benchwatch_adapters.logs.headings import bare, fold
 from benchwatch_adapters.logs.log import Log, open_log
 from benchwatch_adapters.logs.options import LogOptions
-from benchwatch_bn.errors import InputError, suggestion
+from benchwatch_adapters.payloads.json_fields import TIME_KEYS
+from benchwatch_bn.errors import InputError
 
 _ROW_NUMBERS = {"index", "unnamed_0", "row"}
 _LIKE_LABELS = {"label", "labels", "fault", "class", "anomaly", "target", "state", "condition"}
-_PAYLOAD_TIMES = "time", "timestamp", "ts"
 
 
 class Request(NamedTuple):
@@ -41,24 +32,14 @@ class Request(NamedTuple):
     options: LogOptions = LogOptions()
 
 
-class HealthUnclear(InputError):
-    """The labels do not show which of them means healthy."""
-
-    def __init__(self, column: str, labels: Sequence[str]) -> None:
-        listed = ", ".join(labels[:MAX_STATES])
-        self.question = f"which label in {column!r} means healthy? It holds {listed}"
-        super().__init__(f"{self.question}. Say so with --healthy LABEL (`healthy` if none does)")
-
-
 def draft_config(request: Request, report: Callable[[float], None] = lambda _: None) -> str:
     with open_log(request.path, request.options, request.step) as log:
         labels = list(dict.fromkeys(map(log.require, request.labels)))
         ignored = {name for wanted in request.ignore for name in _ignored(log, wanted)}
         signals = [log.require(name) for name in log.signals if name not in {*labels, *ignored}]
         survey = survey_log(log, signals, labels, request.options, report)
-    names = Names([RESERVED_FAULT, *_PAYLOAD_TIMES])
-    _check_healthy(request.options, survey)
-    faults = [_fault(names, *labelled, request.options) for labelled in survey.labels.items()]
+    names = Names([RESERVED_FAULT, *TIME_KEYS])
+    faults = fault_tables(names, survey, request.options)
     reasons = {name: _why_no_sensor(name, column) for name, column in survey.columns.items()}
     kept = {name: survey.columns[name] for name, reason in reasons.items() if not reason}
     if not kept:
@@ -110,10 +91,10 @@ def _settings(request: Request, step: float) -> list[Table]:
 def _step(request: Request, columns: Sequence[ColumnSurvey]) -> float:
     if request.step is not None:
         return request.step
-    intervals = sorted(median(column.intervals) for column in columns if column.intervals)
+    intervals = [median(column.intervals) for column in columns if column.intervals]
     if not intervals:
         raise InputError(f"{request.path} has too few times to show the step; give it with --step")
-    usual = intervals[(len(intervals) - 1) // 2]
+    usual = median_low(intervals)
     # Jitter makes 100 ms look like 101 ms, but 125 ms is meant.
     step = float(f"{usual:.2e}" if f"{usual:.3e}"[3:5] == "50" else f"{usual:.1e}")
     if step < SHORTEST_STEP:
@@ -135,54 +116,9 @@ def _sensor(names: Names, log: Log, heading: str, column: ColumnSurvey, bench: s
         warn(f"{heading!r} or its unit is not in the log's encoding; try --encoding cp1252")
     keys = {
         "topic": f"{bench}/readings",
-        "field": name if heading in _PAYLOAD_TIMES else heading,
+        "field": name if heading in TIME_KEYS else heading,
         "column": None if log.headings.matching(name) == [heading] else heading,
         "unit": unit if unit.strip("-") and "\ufffd" not in unit else None,
         "states": ["off", "on"] if column.switches and not column.numbers else None,
     }
     return Table(("sensors", name), keys)
-
-
-def _check_healthy(options: LogOptions, survey: Survey) -> None:
-    written = [label for labels in survey.labels.values() for label in labels]
-    known = {HEALTHY, *map(state_name, written)}
-    for word in options.healthy if written else ():
-        if state_name(word) not in known:
-            raise InputError(f"--healthy: no row is labelled {word!r}; {suggestion(word, written)}")
-
-
-def _fault(names: Names, column: str, labels: Counter[str], options: LogOptions) -> Table:
-    rows: Counter[str] = Counter()
-    for label, count in labels.items():
-        try:
-            if state := state_name(label, options.missing):
-                rows[state] += count
-        except InputError as error:
-            raise InputError(f"the label {label!r} {error}") from None
-    if not rows or len(rows) > MAX_STATES:
-        problem = f"has {len(rows)} different labels, but a fault has 1 to {MAX_STATES} states"
-        raise InputError(f"the column {column!r} {problem}")
-    healthy = _healthy_states(column, list(rows), options)
-    if not healthy:
-        raise HealthUnclear(column, list(labels))
-    faulty = sorted(rows.keys() - healthy)
-    states = [PRESENT] if set(faulty) <= YES_WORDS else faulty
-    name = names.derive(column, "fault")
-    keys = {"states": [HEALTHY, *states], "label_column": column}
-    tally = ", ".join(f"{state} {count}" for state, count in rows.items())
-    meant = ", ".join(sorted(healthy & rows.keys())) or "none of them"
-    return Table(("faults", name), keys, f"Rows by label: {tally}. Healthy: {meant}.")
-
-
-def _healthy_states(column: str, states: list[str], options: LogOptions) -> set[str]:
-    """Empty when a person must say."""
-    if options.healthy:
-        return {HEALTHY, *(state_name(word) or word for word in options.healthy)}
-    plain = {*HEALTHY_WORDS, f"no_{fold(column)}"}.intersection(states)
-    denials = NO_WORDS.intersection(states)
-    # In a column named `ok`, 0 is the fault. Beside `leak`, `off` may be the engine.
-    inverted = any(word in {*HEALTHY_WORDS, "health", "valid"} for word in fold(column).split("_"))
-    unpaired = "off" in denials and not set(states) <= NO_WORDS | YES_WORDS
-    if (denials and (plain or inverted or unpaired)) or any(map(resembles_health, states)):
-        return set()
-    return plain | denials

@@ -8,7 +8,6 @@ import polars as pl
 
 from benchwatch.config.checks import MAX_FAULTS, MAX_STATES
 from benchwatch.logfiles.words import States
-from benchwatch_adapters.logs.log import picked
 from benchwatch_adapters.logs.table import Cells
 from benchwatch_adapters.readings import Readings
 from benchwatch_bn.arrays import Flags, Floats
@@ -89,8 +88,8 @@ class RangeBuilder:
         return [ended] if ended else []
 
     def _codes_at(self, times: Floats, readings: Readings) -> Floats:
-        stamps, channels, values = picked(
-            readings, np.flatnonzero(readings.channels >= self._first_channel)
+        stamps, channels, values = readings.picked(
+            np.flatnonzero(readings.channels >= self._first_channel)
         )
         codes = np.empty((len(self._columns), len(times)))
         for at, held in enumerate(self._held):

@@ -12,7 +12,7 @@ from benchwatch.logfiles.columns import label_columns, sensor_channels
 from benchwatch.logfiles.label_file import read_label_file
 from benchwatch.logfiles.ranges import LabelRange, RangeBuilder
 from benchwatch_adapters.logs.errors import warn
-from benchwatch_adapters.logs.log import Channel, open_log, picked
+from benchwatch_adapters.logs.log import Channel, open_log
 from benchwatch_adapters.readings import Readings
 from benchwatch_bn.errors import InputError
 
@@ -37,7 +37,7 @@ def read_bench_log(config: Config, path: Path, labels: Path | None = None) -> It
         for samples, fraction in log.readings(channels):
             ended = ranges.add(samples)
             if columns:
-                samples = picked(samples, samples.channels < sensors)
+                samples = samples.picked(samples.channels < sensors)
             if len(samples.times):
                 first, last = min(first, float(samples.times[0])), float(samples.times[-1])
                 if unseen.any():

@@ -90,12 +90,9 @@ class Vocabulary:
             states |= self._of_one(part) or {}
         return states
 
-    def fault_named(self, text: str) -> str | None:
-        return self._faults.get(state_name(text))
-
     def _of_one(self, label: str) -> States | None:
         left, right = (*re.split(r"\s*[=:.]\s*", label, maxsplit=1), "")[:2]
-        if fault := self.fault_named(left):
+        if fault := self._faults.get(state_name(left)):
             faulty = list(self._states[fault].values())[1:]
             if not right and len(faulty) > 1:
                 raise InputError(f"does not say which state; write it as {fault}={faulty[0]}")

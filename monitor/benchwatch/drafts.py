@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from benchwatch.config import Config, duration_text
 from benchwatch_adapters.logs.headings import bare
 
 _WIDTH = 96
@@ -40,6 +41,11 @@ class Names:
 
 def render_config(tables: Iterable[Table]) -> str:
     return "\n".join("".join(f"{line}\n" for line in _lines(table)) for table in tables)
+
+
+def config_summary(config: Config) -> str:
+    counts = f"sensors: {len(config.sensors)}, faults: {len(config.faults)}"
+    return f"{counts}, step: {duration_text(config.step)}"
 
 
 def _lines(table: Table) -> list[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from benchwatch.cli.console import console, progress
+from benchwatch.cli.console import console, print_table, progress
 from benchwatch.cli.outputs import check_output
 from benchwatch_bn.errors import InputError
 
@@ -119,7 +119,8 @@ def _from_log(path: Path, bench: str, keys: dict[str, Any]) -> str:
 
     from benchwatch.config import Duration
     from benchwatch.config.convert import convert
-    from benchwatch.logfiles.draft import HealthUnclear, Request
+    from benchwatch.logfiles.draft import Request
+    from benchwatch.logfiles.draft_faults import HealthUnclear
     from benchwatch_adapters.logs.options import LogOptions
 
     labels, ignore = keys.pop("label", ()), keys.pop("ignore", ())
@@ -142,10 +143,9 @@ def _draft(request: "Request") -> str:
 
 
 def _from_broker(url: str, bench: str, keys: dict[str, Any]) -> str:
-    from benchwatch.config import Duration, duration_text
+    from benchwatch.config import Duration
     from benchwatch.config.convert import convert
-    from benchwatch.drafts import Table, render_config
-    from benchwatch.traffic.discovery import discover
+    from benchwatch.traffic.discovery import discover, skipped_lines
     from benchwatch_adapters.mqtt.settings import BrokerSettings
 
     topic, seconds = keys.pop("topic", "#"), Duration.parse(keys.pop("listen", "10s"))
@@ -157,19 +157,18 @@ def _from_broker(url: str, bench: str, keys: dict[str, Any]) -> str:
     settings = convert(broker, BrokerSettings)
     with progress(f"Listening to {topic}") as report:
         found = discover(settings, topic, seconds, report, rebirth)
-    console.print(found.table())
-    top = {"bench": bench, "step": duration_text(found.step), "clock": found.clock}
-    sensors = [Table(("sensors", each.name), each.keys, each.note) for each in found.signals]
-    heading = Table((), top, "Drafted by `benchwatch init` from a broker's traffic.")
-    return render_config([heading, Table(("broker",), broker), *sensors])
+    print_table(("sensor", "topic", "format", "field", "rate", "last"), found.rows())
+    for line in skipped_lines(found.skipped):
+        console.print(line)
+    return found.config_text(bench, broker)
 
 
 def _save(output: Path, text: str) -> None:
-    from benchwatch.config import duration_text, parse_config
+    from benchwatch.config import parse_config
+    from benchwatch.drafts import config_summary
     from benchwatch_adapters.files import replacing
 
     config = parse_config(text)
     with replacing(output) as aside:
         aside.write_text(text, "utf-8")
-    counts = f"sensors: {len(config.sensors)}, faults: {len(config.faults)}"
-    console.print(f"Wrote {output} ({counts}, step: {duration_text(config.step)})")
+    console.print(f"Wrote {output} ({config_summary(config)})")

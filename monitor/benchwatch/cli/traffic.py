@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchwatch.cli.console import ConfigPath, console, errors, progress
+from benchwatch.cli.console import ConfigPath, console, errors, print_table, progress
 from benchwatch.cli.outputs import check_output
 from benchwatch_bn.errors import InputError
 
@@ -25,7 +25,8 @@ def check(
     payload: Annotated[str | None, typer.Option(help="Try this one message.")] = None,
 ) -> None:
     """Check a config, and say which sensors are silent or unreadable, and why."""
-    from benchwatch.config import Duration, duration_text, load_config
+    from benchwatch.config import Duration, load_config
+    from benchwatch.drafts import config_summary
     from benchwatch_adapters.mqtt.tls import tls_context
 
     if (topic is None) != (payload is None) or (live and topic):
@@ -38,8 +39,7 @@ def check(
         if live:
             raise
         errors.print(f"warning: {error}; that is fine only if systemd supplies it as a credential")
-    counts = f"sensors: {len(config.sensors)}, faults: {len(config.faults)}"
-    console.print(f"{config_path} is valid ({counts}, step: {duration_text(config.step)})")
+    console.print(f"{config_path} is valid ({config_summary(config)})")
     if topic is not None and payload is not None:
         _show(_try_message(config, topic, payload))
     elif live:
@@ -63,11 +63,7 @@ def _try_message(config: "Config", topic: str, payload: str) -> "list[Finding]":
 
 
 def _show(findings: "list[Finding]") -> None:
-    rows = [("sensor", "verdict", "rate", "last", ""), *findings]
-    widths = [max(len(row[column]) for row in rows) for column in range(4)]
-    for *cells, why in rows:
-        plain = why if why.isprintable() else repr(why)
-        console.print("  ".join([*map(str.ljust, cells, widths), plain]).rstrip())
+    print_table(("sensor", "verdict", "rate", "last", ""), findings)
     if any(finding.verdict not in ("ok", "no topic") for finding in findings):
         raise typer.Exit(1)
 
@@ -80,22 +76,18 @@ def record(
 ) -> None:
     """Save live readings and label signals as a log."""
     import asyncio
-    import signal
 
     from benchwatch.config import Duration, load_config
     from benchwatch.traffic.recording import record_log
+    from benchwatch_adapters.signals import stop_requested
 
     config = load_config(config_path)
     seconds = math.inf if duration is None else Duration.parse(duration)
     check_output(out, force, config=config_path)
 
     async def run() -> int:
-        stop = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                asyncio.get_running_loop().add_signal_handler(number, stop.set)
         with progress("Recording; Ctrl-C stops") as report:
-            return await record_log(config, out, seconds, stop, report)
+            return await record_log(config, out, seconds, stop_requested(), report)
 
     errors.print(f"Wrote {asyncio.run(run())} readings to {out}")
 

@@ -1,7 +1,6 @@
 """Starting and stopping the demo's parts."""
 
 import asyncio
-import signal
 import tempfile
 from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
@@ -17,15 +16,14 @@ from benchwatch.profiles import profile_text
 from benchwatch.simulator import Engine
 from benchwatch_adapters.mqtt.client import MqttClient
 from benchwatch_adapters.mqtt.embedded import embedded_broker
+from benchwatch_adapters.signals import stop_requested
 
 
 async def run_demo(
     console: Console, settings: Mapping[str, str], seconds: float | None, *, scripted: bool
 ) -> None:
     """Run for `seconds`, or until SIGINT or SIGTERM. `settings` override the profile's keys."""
-    stop, engine = asyncio.Event(), Engine()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    stop, engine = stop_requested(), Engine()
     async with AsyncExitStack() as stack:
         own = {
             "BENCHWATCH_STATE_DIR": stack.enter_context(

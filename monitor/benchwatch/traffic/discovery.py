@@ -3,8 +3,7 @@
 import asyncio
 import re
 import time
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from math import isfinite, log
@@ -12,16 +11,15 @@ from statistics import median_low
 from typing import Any, Literal, NamedTuple
 
 import msgspec
-from rich.console import Group
-from rich.table import Table
-from rich.text import Text
 
-from benchwatch.config.checks import MAX_SENSORS, RESERVED_FAULT
+from benchwatch.config import duration_text
+from benchwatch.config.checks import MAX_SENSORS
 from benchwatch.config.schema import SensorConfig
-from benchwatch.drafts import Names
+from benchwatch.drafts import Table, render_config
 from benchwatch.traffic.layouts import Guess, guess_sources
 from benchwatch.traffic.listening import Report, collect
 from benchwatch.traffic.measuring import Heard, measure
+from benchwatch.traffic.naming import sensor_names
 from benchwatch_adapters.mqtt.client import Message, MqttClient
 from benchwatch_adapters.mqtt.settings import BrokerSettings
 from benchwatch_adapters.mqtt.topics import check_filter
@@ -33,7 +31,6 @@ from benchwatch_bn.errors import InputError
 
 OWN_TOPICS = "benchwatch/"
 _STEPS = (0.1, 0.2, 0.25, 0.5, 1, 2, 5, 10, 30, 60)
-_PLAIN_ENDING = re.compile(r"(^|\.)(value|payload|v|val)$")
 _BOOKKEEPING = re.compile(r"(.*[./_])?(_?msg)?(id|seq|sequence|counter|uptime(sec)?)", re.I)
 _SKIPPED_SHOWN = 20
 
@@ -56,14 +53,17 @@ class Discovery:
     clock: Literal["arrival", "data"]
     skipped: dict[str, str]  # why, by topic and field
 
-    def table(self) -> Group:
-        table = Table("sensor", "topic", "format", "field", "rate", "last", box=None)
-        for column in table.columns:
-            column.overflow = "fold"
-        for name, keys, rate, example in self.signals:
-            cells = keys["topic"], keys.get("format", "json"), keys.get("field", "-")
-            table.add_row(*map(Text, (name, *map(_plain, cells), rate, example)))
-        return Group(table, *map(Text, _skipped_lines(self.skipped)))
+    def rows(self) -> list[tuple[str, ...]]:
+        return [
+            (name, keys["topic"], keys.get("format", "json"), keys.get("field", "-"), rate, example)
+            for name, keys, rate, example in self.signals
+        ]
+
+    def config_text(self, bench: str, broker: Mapping[str, object]) -> str:
+        top = {"bench": bench, "step": duration_text(self.step), "clock": self.clock}
+        heading = Table((), top, "Drafted by `benchwatch init` from a broker's traffic.")
+        sensors = [Table(("sensors", each.name), each.keys, each.note) for each in self.signals]
+        return render_config([heading, Table(("broker",), broker), *sensors])
 
 
 def discover(
@@ -114,12 +114,12 @@ def draft(messages: Sequence[Message], rebirth: bool = False) -> Discovery:
             skipped[_place(guess)] = f"gave no reading, as in {shown(guess.example)}"
     kept = [(*pair, each) for pair, each in zip(tried, heard, strict=True) if each.good]
     if not kept:
-        raise InputError("\n".join(["heard no readings", *_skipped_lines(skipped)]))
+        raise InputError("\n".join(["heard no readings", *skipped_lines(skipped)]))
     sensors, heard = [sensor for sensor, _, _ in kept], [each for _, _, each in kept]
     stamped, _ = measure(sensors, "data", live)
     clock = _clock(heard, stamped, _step(sensors, stamped))
     heard = stamped if clock == "data" else heard
-    names = _names([guess for _, guess, _ in kept])
+    names = sensor_names([guess for _, guess, _ in kept])
     signals = [
         Signal(name, guess.keys, each.rate_text(), each.last_text(sensor))
         for name, (sensor, guess, _), each in zip(names, kept, heard, strict=True)
@@ -163,36 +163,13 @@ def _clock(heard: list[Heard], stamped: list[Heard], step: float) -> Literal["ar
     return "data" if whole and distinct and agreed else "arrival"
 
 
-def _names(guesses: list[Guess]) -> list[str]:
-    """The field's own name, with as much of its context as it takes to tell it from the rest."""
-    words = [_words(guess.keys) for guess in guesses]
-    lengths = [1] * len(words)
-    for _ in range(max(map(len, words))):
-        tails = [
-            "_".join(own[-length:]).lower() for own, length in zip(words, lengths, strict=True)
-        ]
-        counts = Counter(tails)
-        lengths = [n + (counts[tail] > 1) for n, tail in zip(lengths, tails, strict=True)]
-    names = Names([RESERVED_FAULT])
-    return [names.derive(tail) for tail in tails]
-
-
-def _words(keys: dict[str, Any]) -> list[str]:
-    context = [keys.get("measurement"), *map(str, keys.get("match", {}).values())]
-    parts = [*keys["topic"].split("/"), *context, keys.get("field")]
-    return [word for part in parts if (word := _PLAIN_ENDING.sub("", part or ""))] or ["signal"]
-
-
 def _place(guess: Guess) -> str:
     return f"{guess.keys['topic']} {guess.keys.get('field', '')}".strip()
 
 
-def _skipped_lines(skipped: dict[str, str]) -> list[str]:
-    lines = [_plain(f"left out {place}: {why}") for place, why in sorted(skipped.items())]
+def skipped_lines(skipped: dict[str, str]) -> list[str]:
+    """The text is a stranger's, so nothing is left in it for a terminal to act on."""
+    lines = [f"left out {place}: {why}" for place, why in sorted(skipped.items())]
+    lines = [line if line.isprintable() else repr(line) for line in lines]
     more = [f"and {len(lines) - _SKIPPED_SHOWN} more"] if len(lines) > _SKIPPED_SHOWN else []
     return lines[:_SKIPPED_SHOWN] + more
-
-
-def _plain(text: str) -> str:
-    """A stranger's text, with nothing in it for a terminal to act on."""
-    return text if text.isprintable() else repr(text)

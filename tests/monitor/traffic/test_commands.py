@@ -14,11 +14,12 @@ from benchwatch.config import load_config, parse_config
 from benchwatch.logfiles import read_bench_log
 from benchwatch.traffic.publishing import publish_log
 from benchwatch.traffic.recording import record_log
+from benchwatch_adapters.mqtt.embedded import free_port
 from benchwatch_bn.errors import InputError
 from tests.support.commands import invoke
 from tests.support.daemon import eventually
 from tests.support.logs import saved
-from tests.support.mosquitto import Mosquitto, Subscriber, free_port
+from tests.support.mosquitto import Mosquitto, Subscriber
 from tests.support.payloads import T
 from tests.support.waiting import in_loop
 

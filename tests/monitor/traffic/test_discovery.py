@@ -3,7 +3,6 @@ import json
 import pytest
 
 from benchwatch.config import parse_config
-from benchwatch.drafts import Table, render_config
 from benchwatch.traffic.checking import check_messages
 from benchwatch.traffic.discovery import draft
 from benchwatch_adapters.mqtt.messages import Message
@@ -22,10 +21,7 @@ def stream(topic, make, period=1.0):
 
 def readings(messages):
     """Each drafted sensor's last reading, as the config that is written gives it."""
-    found = draft(messages)
-    top = Table((), {"bench": "b", "step": found.step, "clock": found.clock})
-    sensors = [Table(("sensors", each.name), each.keys, each.note) for each in found.signals]
-    findings = check_messages(parse_config(render_config([top, *sensors])), messages)
+    findings = check_messages(parse_config(draft(messages).config_text("b", {})), messages)
     assert {finding.verdict for finding in findings} == {"ok"}
     return {finding.name: finding.last for finding in findings}
 

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and finding and reading secrets."""
 
 import os
 from collections.abc import Iterator
@@ -33,3 +33,12 @@ def locate(name: str, folder: Path) -> Path:
     if credentials and Path(credentials, name).exists():
         return Path(credentials, name)
     return folder / Path(name).expanduser()
+
+
+def read_secret(name: str, key: str) -> str:
+    """A message names the config's `key` but not the file, as people put the secret there."""
+    try:
+        return Path(name).read_text("utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        raise InputError(f"cannot read {key}: {reason}") from None

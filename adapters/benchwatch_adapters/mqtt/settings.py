@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from benchwatch_adapters.files import locate
+from benchwatch_adapters.files import locate, read_secret
 from benchwatch_bn.errors import InputError
 
 _PORTS = {"mqtt": 1883, "tcp": 1883, "mqtts": 8883, "ssl": 8883}
@@ -65,9 +65,4 @@ class BrokerSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     def read_password(self) -> str | None:
         if self.password_file is None:
             return None
-        try:
-            return Path(self.password_file).read_text("utf-8-sig").rstrip("\r\n")
-        except (OSError, UnicodeError) as error:
-            # The name is left out too: people put the password itself there.
-            reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-            raise InputError(f"cannot read broker.password_file: {reason}") from None
+        return read_secret(self.password_file, "broker.password_file")

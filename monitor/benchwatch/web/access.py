@@ -3,12 +3,12 @@
 import hashlib
 import hmac
 import ipaddress
-from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from benchwatch.config.schema import HttpSettings
+from benchwatch_adapters.files import read_secret
 from benchwatch_bn.errors import InputError
 
 MIN_TOKEN = 12
@@ -82,10 +82,7 @@ def _ask(message: str) -> web.HTTPUnauthorized:
 
 
 def _read_token(name: str) -> str:
-    try:
-        token = Path(name).read_text("utf-8-sig").strip()
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"http.token_file: cannot read {name}: {error}") from None
+    token = read_secret(name, "http.token_file").strip()
     if len(token) < MIN_TOKEN:
         raise InputError(f"http.token_file: the token needs at least {MIN_TOKEN} characters")
     return token

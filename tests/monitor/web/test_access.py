@@ -126,3 +126,8 @@ def test_a_missing_or_short_token_is_refused(tmp_path, content, message):
         (tmp_path / "token").write_text(content)
     with pytest.raises(InputError, match=message):
         Access(HttpSettings(token_file=str(tmp_path / "token")), "rig")
+
+
+def test_a_token_given_in_place_of_its_file_is_not_repeated(tmp_path):
+    with pytest.raises(InputError, match=r"^cannot read http\.token_file: No such file[a-z ]*$"):
+        Access(HttpSettings(token_file=str(tmp_path / "the-token-itself")), "rig")

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from benchwatch_adapters.mqtt.client import MqttClient, PublishError
+from benchwatch_adapters.mqtt.embedded import free_port
 from benchwatch_adapters.mqtt.settings import BrokerSettings
 from benchwatch_bn.errors import InputError
 from tests.support.certificates import make_certificates
-from tests.support.mosquitto import Mosquitto, free_port
+from tests.support.mosquitto import Mosquitto
 from tests.support.needs import program
 from tests.support.waiting import in_loop, until
 

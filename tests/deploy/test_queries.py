@@ -16,8 +16,8 @@ from benchwatch.config import parse_config
 from benchwatch.deployment.dashboard import fitted_dashboard
 from benchwatch.deployment.files import DEPLOY
 from benchwatch.profiles import profile_text
+from benchwatch_adapters.mqtt.embedded import free_port
 from tests.support.daemon import BENCHWATCH, eventually
-from tests.support.mosquitto import free_port
 from tests.support.needs import program
 
 CONFIG = parse_config(profile_text("engine"))

@@ -9,12 +9,8 @@ import time
 
 import paho.mqtt.client as paho
 
+from benchwatch_adapters.mqtt.embedded import free_port
 from tests.support.needs import program
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Mosquitto:

@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
-from benchwatch_adapters.mqtt.health import Backoff, Health
+from benchwatch_adapters.mqtt.backoff import Backoff
+from benchwatch_adapters.mqtt.health import Health
 from benchwatch_adapters.mqtt.link import Link
 from benchwatch_adapters.mqtt.messages import Will
 from benchwatch_adapters.mqtt.settings import BrokerSettings

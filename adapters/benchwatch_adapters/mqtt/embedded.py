@@ -33,9 +33,9 @@ def free_port() -> int:
 
 
 @asynccontextmanager
-async def embedded_broker(port: int = 0) -> AsyncIterator[str]:
-    """Serve on `port`, or on a free one, and yield the URL."""
-    address = f"127.0.0.1:{port or free_port()}"
+async def embedded_broker() -> AsyncIterator[str]:
+    """Serve on a free port, and yield the URL."""
+    address = f"127.0.0.1:{free_port()}"
     # It logs ordinary disconnects as warnings.
     for name in ("amqtt", "transitions"):
         logging.getLogger(name).setLevel(logging.CRITICAL)

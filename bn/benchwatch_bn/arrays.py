@@ -1,4 +1,4 @@
-"""Array types, the numba decorator, and arrays as bytes."""
+"""Array types, the numba decorator, distinct rows, and arrays as bytes."""
 
 import io
 from collections.abc import Callable, Mapping
@@ -23,6 +23,13 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):  # no folder is writable, so each start compiles
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+def distinct_rows(rows: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
+    """As `np.unique(rows, axis=0, return_inverse=True)`, but comparing bytes, which is faster."""
+    packed = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
+    _, first, inverse = np.unique(packed, return_index=True, return_inverse=True)
+    return rows[first], inverse
 
 
 def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from benchwatch_bn.arrays import Flags, Floats, Ints
+from benchwatch_bn.arrays import Flags, Floats, Ints, distinct_rows
 
 ZERO, ONE = 0, 1  # the slots of these constants
 
@@ -120,10 +120,3 @@ def aligned(table: NDArray[Any], scope: Sequence[int], axes: Sequence[int]) -> N
     """A view of [*scope, …] that broadcasts against [*axes, …]."""
     order = [scope.index(v) for v in axes if v in scope] + list(range(len(scope), table.ndim))
     return table.transpose(order)[*(slice(None) if v in scope else None for v in axes), ...]
-
-
-def distinct_rows(rows: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
-    """As `np.unique(rows, axis=0, return_inverse=True)`, but comparing bytes, which is faster."""
-    packed = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
-    _, first, inverse = np.unique(packed, return_index=True, return_inverse=True)
-    return rows[first], inverse

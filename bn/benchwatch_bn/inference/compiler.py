@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from benchwatch_bn.arrays import Floats, Ints
-from benchwatch_bn.inference.arithmetic import UNIT, Factor, Scope, Tape, distinct_rows
+from benchwatch_bn.arrays import Floats, Ints, distinct_rows
+from benchwatch_bn.inference.arithmetic import UNIT, Factor, Scope, Tape
 from benchwatch_bn.inference.circuit import Circuit
 from benchwatch_bn.inference.contraction import ContractionTree
 from benchwatch_bn.network import DiscreteNode, Network

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError, suggestion
-from benchwatch_bn.inference.cases import MAX_VALUE, as_cases, check_values
 from benchwatch_bn.inference.programs import Programs
 from benchwatch_bn.network import DiscreteNode, Network
+from benchwatch_bn.network.cases import MAX_VALUE, as_cases, check_values
 
 
 class ImpossibleEvidenceError(InputError):

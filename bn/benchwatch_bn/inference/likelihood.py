@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from benchwatch_bn.arrays import Floats
-from benchwatch_bn.inference.cases import as_cases, check_values
 from benchwatch_bn.inference.engine import Inference
 from benchwatch_bn.network import Network
+from benchwatch_bn.network.cases import as_cases, check_values
 from benchwatch_bn.network.distributions import log_density
 
 

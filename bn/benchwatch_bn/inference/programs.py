@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from benchwatch_bn.arrays import Flags, Floats, Ints
-from benchwatch_bn.inference.arithmetic import Scope, distinct_rows
+from benchwatch_bn.arrays import Flags, Floats, Ints, distinct_rows
+from benchwatch_bn.inference.arithmetic import Scope
 from benchwatch_bn.inference.circuit import BAD_STATE, Circuit, evaluate
 from benchwatch_bn.inference.compiler import compile_circuit
 from benchwatch_bn.inference.gaussians import Gaussians, flatten, log_likelihoods

@@ -12,7 +12,7 @@ from benchwatch.drawing.lanes import UNEXPLAINED, Lane
 from benchwatch.report.spans import Span, merged
 from benchwatch.report.spool import Spool
 from benchwatch.report.truth import LABELLED, Truth, overlapping, painted
-from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.arrays import Flags, Floats, distinct_rows
 
 BINS = 10
 MOST_CLASSES = 30
@@ -136,13 +136,11 @@ def _pairs(
     present: Flags, values: Floats, kinds: Sequence[Lane], lanes: Sequence[Lane]
 ) -> Counter[tuple[str, str]]:
     rows = np.column_stack([present, _likeliest(values, lanes), np.isnan(values[:, -1])])
-    packed = np.ascontiguousarray(np.packbits(rows, axis=1))
-    keys = packed.view(f"V{packed.shape[1]}").ravel()
-    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    distinct, places = distinct_rows(rows)
     return Counter(
         {
             (_name(row, kinds), NO_DIAGNOSIS if row[-1] else _name(row[len(kinds) :], lanes)): n
-            for row, n in zip(rows[firsts].tolist(), counts.tolist(), strict=True)
+            for row, n in zip(distinct.tolist(), np.bincount(places).tolist(), strict=True)
         }
     )
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError
-from benchwatch_bn.network import Network
+from benchwatch_bn.network.network import Network
 
 MAX_VALUE = 1e100  # its square must be finite
 

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import msgspec
 import numpy as np
 
+from benchwatch.config.checks import RESERVED_FAULT
 from benchwatch.pipeline.events import Steps
 from benchwatch_bn.arrays import Floats
 
-UNEXPLAINED = "unexplained"
+UNEXPLAINED = RESERVED_FAULT
 
 
 class Lane(msgspec.Struct, frozen=True):

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from benchwatch_bn.errors import InputError, suggestion
+from benchwatch.config.checks import check_known
 
 PROFILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
 
 def profile_text(name: str) -> str:
-    if name not in PROFILES:
-        raise InputError(f"no profile is called {name!r}; {suggestion(name, PROFILES)}")
+    check_known(name, PROFILES, "profile")
     return PROFILES[name].read_text(encoding="utf-8")

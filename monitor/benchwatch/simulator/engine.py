@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchwatch.config.checks import check_known
 from benchwatch.simulator import duty
 from benchwatch.simulator.fuel import FUEL
 from benchwatch.simulator.gas import GAS
 from benchwatch.simulator.oil import OIL
 from benchwatch.simulator.parts import Lags
 from benchwatch_bn.arrays import Floats, Ints
-from benchwatch_bn.errors import InputError, suggestion
+from benchwatch_bn.errors import InputError
 
 SYSTEMS = {"fuel": FUEL, "oil": OIL, "gas": GAS}
 RECOVERY_SECONDS = 240  # four times the slowest lag that a fault passes through
@@ -56,8 +57,7 @@ class Engine:
 
     def inject(self, fault: str, severity: float = 0.6, ramp: float = 10.0) -> None:
         """Move a fault to a severity from 0 to 1, evenly over `ramp` seconds."""
-        if fault not in self.faults:
-            raise InputError(f"no fault is called {fault!r}; {suggestion(fault, self.faults)}")
+        check_known(fault, self.faults, "fault")
         if not 0 <= severity <= 1:
             raise InputError(f"the severity of {fault} must be from 0 to 1, not {severity}")
         last = (self._steps - 1) * self.step

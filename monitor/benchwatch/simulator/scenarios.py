@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchwatch.config.checks import check_known
 from benchwatch.simulator.engine import RECOVERY_SECONDS, Engine, Recording
-from benchwatch_bn.errors import InputError, suggestion
+from benchwatch_bn.errors import InputError
 
 STOP = "stop"
 BLOCK_STEPS = 20_000
@@ -63,10 +64,8 @@ def each_fault(faults: Sequence[str], seconds: float, seed: int) -> list[Episode
 
 
 def check_episodes(episodes: Sequence[Episode], faults: Sequence[str], seconds: float) -> None:
-    known = (*faults, STOP)
     for name, start, duration, severity, _ in episodes:
-        if name not in known:
-            raise InputError(f"no fault is called {name!r}; {suggestion(name, known)}")
+        check_known(name, (*faults, STOP), "fault")
         if not (0 < severity <= 1 and duration >= 1 and start < seconds):
             needs = "a severity above 0 and at most 1, a second or more, and a start before the end"
             raise InputError(f"the episode of {name} needs {needs}")

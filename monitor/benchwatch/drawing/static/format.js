@@ -37,8 +37,9 @@ export function moment(time) {
   return stamp.slice(0, 10) === localStamp(Date.now() / 1000).slice(0, 10) ? stamp.slice(11) : stamp;
 }
 
+export const faultWords = (fault, state) => words(state && state !== "present" ? `${fault}.${state}` : fault);
+
 export function truth(faults) {
   const named = Object.entries(faults).filter(([, state]) => state !== "healthy");
-  const names = named.map(([fault, state]) => (state === "present" ? fault : `${fault}.${state}`));
-  return names.map(words).join(" + ") || "healthy";
+  return named.map(([fault, state]) => faultWords(fault, state)).join(" + ") || "healthy";
 }

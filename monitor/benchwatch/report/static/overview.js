@@ -1,5 +1,5 @@
 // What happened: the timeline and the alarms. The x axis counts steps, so gaps take no room.
-import { count, duration, number, utcStamp, words } from "format";
+import { count, duration, faultWords, number, utcStamp, words } from "format";
 import { useMemo, useState } from "hooks";
 import { clearOfEdges } from "plot";
 import { Timeline } from "timeline";
@@ -49,7 +49,7 @@ export function AlarmList({ alarms, totals, step }) {
   const raised = totals.reduce((total, [, times]) => total + times, 0);
   const rows = alarms.map(({ span: [name, start, stop], time, verdict, status }) => [
     stamp(time),
-    words(status?.fault_state && status.fault_state !== "present" ? `${name}.${status.fault_state}` : name),
+    faultWords(name, status?.fault_state),
     duration((stop - start) * step),
     ["false", "wrong fault"].includes(verdict) ? html`<b>✕ ${verdict}</b>` : verdict,
     status?.evidence.slice(0, 2).map(({ sensor, observed, expected, unit }) =>

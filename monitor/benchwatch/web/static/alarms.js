@@ -1,6 +1,7 @@
 // Each alarm that is not at rest: its evidence, its advice, and what can be done about it.
 import { isSounding } from "banner";
-import { chance, moment, number, words } from "format";
+import { probabilities } from "connection";
+import { chance, faultWords, moment, number, words } from "format";
 import { useState } from "hooks";
 import { html, Panel, Table } from "view";
 
@@ -41,7 +42,7 @@ function Alarm({ alarm, feed, send, propose }) {
   // The evidence changes with each step, so it comes last, where it moves no button.
   return html`<article class="alarm ${isSounding(alarm) ? "sounding" : ""}" aria-label=${words(id)}>
     <h3>
-      <span>${isSounding(alarm) && "▲ "}${words(id)}${fault_state && fault_state !== "present" && `: ${words(fault_state)}`}</span>
+      <span>${isSounding(alarm) && "▲ "}${faultWords(id, fault_state)}</span>
       ${alarm.active && probability != null && html`<span>${chance(probability)}</span>`}
     </h3>
     <p class="note">
@@ -78,7 +79,7 @@ function extent({ series, spans, layout }, { id, onset, raised, active, time }, 
   const start = onset ?? raised;
   const times = series.time;
   const end = active ? times.at(-1) : (spans.findLast((span) => span.alarm === id)?.end ?? time);
-  const own = layout.lanes.filter((lane) => lane.fault === id).map((lane) => series[`p:${id}:${lane.state ?? ""}`]);
+  const own = layout.lanes.filter((lane) => lane.fault === id).map((lane) => probabilities(series, lane));
   const likely = (t, at) => t >= start && t <= end && own.reduce((sum, values) => sum + values[at], 0) >= 0.5;
   return { start, end: (faulty && times.findLast(likely)) || end };
 }

@@ -1,5 +1,5 @@
 // The bench's state, to be read from across the room.
-import { count, duration, moment, words } from "format";
+import { count, duration, faultWords, moment, words } from "format";
 import { useEffect } from "hooks";
 import { html } from "view";
 
@@ -17,8 +17,7 @@ export const isSounding = ({ state }) => state === "unacked" || state === "acked
 
 function describe({ link, heard, status, silence, alarms = [] }) {
   const sounding = alarms.filter(isSounding).sort((a, b) => a.raised - b.raised);
-  const names = sounding.slice(0, 3).map(({ id, fault_state }) =>
-    words(fault_state && fault_state !== "present" ? `${id}.${fault_state}` : id));
+  const names = sounding.slice(0, 3).map(({ id, fault_state }) => faultWords(id, fault_state));
   const named = names.join(" · ") + (sounding.length > 3 ? ` · ${sounding.length - 3} more` : "");
   if (link !== "live") {
     const since = heard ? `Nothing here is current. Last heard at ${moment(heard)}` : "Waiting for the daemon";

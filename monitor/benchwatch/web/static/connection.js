@@ -11,6 +11,8 @@ export function useFeed() {
   return feed;
 }
 
+export const probabilities = (series, { fault, state }) => series[`p:${fault}:${state ?? ""}`];
+
 function listen(show, state = {}) {
   const socket = new WebSocket(new URL("feed", location.href).href.replace(/^http/, "ws"));
   socket.binaryType = "arraybuffer";

@@ -1,6 +1,6 @@
 // The network in use, or an earlier version of it, and the edits that led there.
 import { isSounding } from "banner";
-import { useResource } from "connection";
+import { probabilities, useResource } from "connection";
 import { count, moment, words } from "format";
 import { useMemo, useState } from "hooks";
 import { Network, summary } from "network";
@@ -19,8 +19,8 @@ export function Model({ feed: { link, version: active, layout, series, alarms },
   if (!version) return html`<${Panel} id="model" title="Network"><p class="note">No model yet.</p><//>`;
 
   const chances = new Map();
-  for (const { fault, state } of picked == null && current ? layout.lanes : []) {
-    chances.set(fault, (chances.get(fault) ?? 0) + series[`p:${fault}:${state ?? ""}`].at(-1));
+  for (const lane of picked == null && current ? layout.lanes : []) {
+    chances.set(lane.fault, (chances.get(lane.fault) ?? 0) + probabilities(series, lane).at(-1));
   }
   const show = (number) => pick(number === active ? null : number);
   const place = versions.findIndex(({ number }) => number === (picked ?? active));

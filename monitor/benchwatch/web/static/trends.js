@@ -1,4 +1,5 @@
 // The live timeline, on which a drag starts a label.
+import { probabilities } from "connection";
 import { duration, localStamp } from "format";
 import { LabelForm } from "labels";
 import { clearOfEdges } from "plot";
@@ -21,7 +22,7 @@ export function timeAxis(space) {
 
 export function Trends({ feed, range, current, rows, setRows, labels, draft, propose, send }) {
   const { series, layout, spans } = feed;
-  const lanes = layout.lanes.map((lane) => ({ ...lane, values: series[`p:${lane.fault}:${lane.state ?? ""}`] }));
+  const lanes = layout.lanes.map((lane) => ({ ...lane, values: probabilities(series, lane) }));
   const windows = new Set(WINDOWS.map((size) => Math.min(size, layout.capacity)));
   const tools = html`
     ${[...windows].map((size) => html`<button aria-pressed=${size === rows} onClick=${() => setRows(size)}>

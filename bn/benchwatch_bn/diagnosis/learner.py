@@ -10,15 +10,15 @@ from benchwatch_bn.arrays import Flags, Floats, Ints, pack, unpack
 from benchwatch_bn.diagnosis.baseline import History
 from benchwatch_bn.diagnosis.bench import UNLABELLED, BenchSpec, Cases
 from benchwatch_bn.diagnosis.codec import decode, encode
-from benchwatch_bn.diagnosis.fitting import Fit
+from benchwatch_bn.diagnosis.fitting.fit import Fit
+from benchwatch_bn.diagnosis.fitting.training import enough_health
 from benchwatch_bn.diagnosis.folds import FOLDS, GAP
 from benchwatch_bn.diagnosis.layout import Layout, moved
 from benchwatch_bn.diagnosis.memory import Memory, rank
 from benchwatch_bn.diagnosis.model import DiagnosisModel
 from benchwatch_bn.diagnosis.respecifying import respecified
 from benchwatch_bn.diagnosis.structure import learner_settings, network_cases, starting_network
-from benchwatch_bn.diagnosis.tracker import LearnedTracker
-from benchwatch_bn.diagnosis.training import enough_health
+from benchwatch_bn.diagnosis.tracking.tracker import LearnedTracker
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.learning import Edit, OnlineLearner
 

@@ -5,9 +5,9 @@ from typing import Self
 
 from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.diagnosis.codec import decode, encode
-from benchwatch_bn.diagnosis.imported import ImportedTracker
-from benchwatch_bn.diagnosis.parameters import Parameters
-from benchwatch_bn.diagnosis.tracker import LearnedTracker
+from benchwatch_bn.diagnosis.scoring.parameters import Parameters
+from benchwatch_bn.diagnosis.tracking.imported import ImportedTracker
+from benchwatch_bn.diagnosis.tracking.tracker import LearnedTracker
 from benchwatch_bn.diagnosis.verdicts import Tracker
 from benchwatch_bn.network import Network
 

@@ -7,11 +7,11 @@ from scipy.stats import multivariate_t
 
 from benchwatch_bn import GaussianNode, Network
 from benchwatch_bn.diagnosis import belief
-from benchwatch_bn.diagnosis.cells import Cells, Scorer
 from benchwatch_bn.diagnosis.folds import FOLDS, GAP, assign_folds
-from benchwatch_bn.diagnosis.forms import through_network
 from benchwatch_bn.diagnosis.inputs import AVERAGE, WINDOW, Inputs
 from benchwatch_bn.diagnosis.modes import find_modes
+from benchwatch_bn.diagnosis.scoring.cells import Cells, Scorer
+from benchwatch_bn.diagnosis.scoring.forms import through_network
 
 seeds = st.integers(0, 2**32 - 1)
 

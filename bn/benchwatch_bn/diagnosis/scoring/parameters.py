@@ -9,12 +9,12 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.belief import Calibration
-from benchwatch_bn.diagnosis.cells import Cells
-from benchwatch_bn.diagnosis.forms import MODES, Form
 from benchwatch_bn.diagnosis.gauge import Gauge
 from benchwatch_bn.diagnosis.inputs import AVERAGE, READING
 from benchwatch_bn.diagnosis.layout import Hypothesis
-from benchwatch_bn.diagnosis.novelty import Limits
+from benchwatch_bn.diagnosis.scoring.cells import Cells
+from benchwatch_bn.diagnosis.scoring.forms import MODES, Form
+from benchwatch_bn.diagnosis.scoring.novelty import Limits
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.baseline import fit_baseline
-from benchwatch_bn.diagnosis.cells import Cells
 from benchwatch_bn.diagnosis.folds import assign_folds, conditions_of
 from benchwatch_bn.diagnosis.gauge import Gauge, resolution_noise, without_glitches
 from benchwatch_bn.diagnosis.inputs import AVERAGE, READING, WINDOW, Inputs
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.memory import Memory
 from benchwatch_bn.diagnosis.modes import FAULTY_MODES, HEALTHY_MODES, find_modes
-from benchwatch_bn.diagnosis.parameters import is_settled
+from benchwatch_bn.diagnosis.scoring.cells import Cells
+from benchwatch_bn.diagnosis.scoring.parameters import is_settled
 
 LEAST_CASES = 40  # of health, before a sensor or a layer is used
 

@@ -8,17 +8,17 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.belief import Calibration, calibrate
 from benchwatch_bn.diagnosis.bench import BenchSpec, Edge
-from benchwatch_bn.diagnosis.cells import Cells
-from benchwatch_bn.diagnosis.effects import expert_departure, related_sensors
+from benchwatch_bn.diagnosis.fitting.effects import expert_departure, related_sensors
+from benchwatch_bn.diagnosis.fitting.layers import LayerFit
+from benchwatch_bn.diagnosis.fitting.training import Training
 from benchwatch_bn.diagnosis.folds import FOLDS, GAP
-from benchwatch_bn.diagnosis.forms import SHARED
 from benchwatch_bn.diagnosis.inputs import LAYERS, READING
-from benchwatch_bn.diagnosis.layers import LayerFit
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.memory import Memory
-from benchwatch_bn.diagnosis.novelty import fit_limits, misfits
-from benchwatch_bn.diagnosis.parameters import Parameters, is_settled, prior_of
-from benchwatch_bn.diagnosis.training import Training
+from benchwatch_bn.diagnosis.scoring.cells import Cells
+from benchwatch_bn.diagnosis.scoring.forms import SHARED
+from benchwatch_bn.diagnosis.scoring.novelty import fit_limits, misfits
+from benchwatch_bn.diagnosis.scoring.parameters import Parameters, is_settled, prior_of
 
 # By layer, until held-out cases say otherwise. The simplest form has half of it.
 DEFAULT_WEIGHTS = np.array([0.4, 0.2, 0.06, 0.06])

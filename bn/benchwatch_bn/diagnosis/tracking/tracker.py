@@ -8,13 +8,13 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.belief import carry
 from benchwatch_bn.diagnosis.bench import BenchSpec
-from benchwatch_bn.diagnosis.explaining import Step, for_fault, for_unexplained
-from benchwatch_bn.diagnosis.hypotheses import Hypotheses, around
 from benchwatch_bn.diagnosis.inputs import READING
 from benchwatch_bn.diagnosis.layout import Hypothesis, Layout
-from benchwatch_bn.diagnosis.novelty import Novelty, misfits
-from benchwatch_bn.diagnosis.parameters import Parameters, is_settled
-from benchwatch_bn.diagnosis.senses import Senses
+from benchwatch_bn.diagnosis.scoring.novelty import Novelty, misfits
+from benchwatch_bn.diagnosis.scoring.parameters import Parameters, is_settled
+from benchwatch_bn.diagnosis.tracking.explaining import Step, for_fault, for_unexplained
+from benchwatch_bn.diagnosis.tracking.hypotheses import Hypotheses, around
+from benchwatch_bn.diagnosis.tracking.senses import Senses
 from benchwatch_bn.diagnosis.verdicts import Doubts, Verdicts
 
 _LEAD = 0.7  # the belief that makes a hypothesis the leader

@@ -13,9 +13,9 @@ from operator import add
 import numpy as np
 
 from benchwatch_bn.arrays import Floats, Ints
-from benchwatch_bn.diagnosis.cells import Cells, Scorer, Scores, mix
 from benchwatch_bn.diagnosis.layout import Hypothesis
-from benchwatch_bn.diagnosis.moments import Groups, relative_spectrum
+from benchwatch_bn.diagnosis.scoring.cells import Cells, Scorer, Scores, mix
+from benchwatch_bn.diagnosis.scoring.moments import Groups, relative_spectrum
 
 SHARED, OWN, MODES = "shared", "own", "modes"
 WELL_KNOWN = 0.9  # the trust in a condition that has been labelled three times

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
-from benchwatch_bn.diagnosis.cells import Cells, mix
-from benchwatch_bn.diagnosis.effects import in_layer, seen_departure
-from benchwatch_bn.diagnosis.filling import filled
-from benchwatch_bn.diagnosis.forms import (
+from benchwatch_bn.diagnosis.fitting.effects import in_layer, seen_departure
+from benchwatch_bn.diagnosis.fitting.filling import filled
+from benchwatch_bn.diagnosis.fitting.training import LEAST_CASES, Training
+from benchwatch_bn.diagnosis.inputs import AVERAGE, READING, WINDOW
+from benchwatch_bn.diagnosis.scoring.cells import Cells, mix
+from benchwatch_bn.diagnosis.scoring.forms import (
     MODES,
     OWN,
     SHARED,
@@ -18,9 +20,7 @@ from benchwatch_bn.diagnosis.forms import (
     added_noise,
     fit_cells,
 )
-from benchwatch_bn.diagnosis.inputs import AVERAGE, READING, WINDOW
-from benchwatch_bn.diagnosis.moments import Groups
-from benchwatch_bn.diagnosis.training import LEAST_CASES, Training
+from benchwatch_bn.diagnosis.scoring.moments import Groups
 
 _CASES_TO_RETIRE_EFFECTS = 100
 

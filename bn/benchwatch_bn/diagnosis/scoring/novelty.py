@@ -11,9 +11,9 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
 from benchwatch_bn.diagnosis.baseline import moving_average
-from benchwatch_bn.diagnosis.cells import Scores
-from benchwatch_bn.diagnosis.forms import MODES, SHARED, Form
 from benchwatch_bn.diagnosis.inputs import AVERAGE, SLOPE, SPREAD
+from benchwatch_bn.diagnosis.scoring.cells import Scores
+from benchwatch_bn.diagnosis.scoring.forms import MODES, SHARED, Form
 
 _CALM, _ALARMED = -6.0, 4.0  # the bounds of the log-odds of `unexplained`
 # A limit lies this many times as far above the held-out median as the ninth decile does.

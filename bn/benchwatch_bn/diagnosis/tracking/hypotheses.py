@@ -10,10 +10,10 @@ from itertools import combinations
 import numpy as np
 
 from benchwatch_bn.arrays import Floats
-from benchwatch_bn.diagnosis.cells import Cells
 from benchwatch_bn.diagnosis.layout import Hypothesis, Layout
-from benchwatch_bn.diagnosis.novelty import Limits
-from benchwatch_bn.diagnosis.parameters import Parameters, prior_of
+from benchwatch_bn.diagnosis.scoring.cells import Cells
+from benchwatch_bn.diagnosis.scoring.novelty import Limits
+from benchwatch_bn.diagnosis.scoring.parameters import Parameters, prior_of
 
 MOST_COINCIDING = 4
 _UNSEEN_COST, _OVERLAP_COST = 0.5, 4.0  # nats a step

@@ -6,9 +6,9 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import ExpertEffect
-from benchwatch_bn.diagnosis.cells import Cells
 from benchwatch_bn.diagnosis.inputs import SLOPE, SPREAD
 from benchwatch_bn.diagnosis.layout import Columns
+from benchwatch_bn.diagnosis.scoring.cells import Cells
 
 # Each is a hidden size of the fault, and each cell's own severity spreads around it.
 UNKNOWN_SIZES = np.array([2.5, 7, 20])  # of "low" and "high", in healthy standard deviations

@@ -5,7 +5,7 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.diagnosis.layout import Layout
-from benchwatch_bn.diagnosis.novelty import Novelty
+from benchwatch_bn.diagnosis.scoring.novelty import Novelty
 from benchwatch_bn.diagnosis.structure import network_cases, states_in
 from benchwatch_bn.diagnosis.verdicts import Verdicts
 from benchwatch_bn.inference import Inference

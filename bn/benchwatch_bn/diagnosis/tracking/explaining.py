@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats
-from benchwatch_bn.diagnosis.cells import Scorer, Scores
-from benchwatch_bn.diagnosis.forms import Form
 from benchwatch_bn.diagnosis.layout import Hypothesis, Layout
-from benchwatch_bn.diagnosis.parameters import Parameters, is_settled
+from benchwatch_bn.diagnosis.scoring.cells import Scorer, Scores
+from benchwatch_bn.diagnosis.scoring.forms import Form
+from benchwatch_bn.diagnosis.scoring.parameters import Parameters, is_settled
 
 _GAUSSIAN = 1e6  # degrees of freedom
 

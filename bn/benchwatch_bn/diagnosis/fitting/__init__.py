@@ -1,0 +1,1 @@
+"""From remembered cases to calibrated parameters."""

@@ -1,0 +1,1 @@
+"""The fitted distributions, and how well a step fits them."""

@@ -1,0 +1,1 @@
+"""Verdicts and explanations for a stream of steps."""

@@ -88,6 +88,13 @@ class Rig:
         self.recorder = Recorder(self.config, self.store)
         self.trainer = Trainer(self.config, self.store)
 
+    def reload(self, text):
+        self.config = replace(parse_config(text), state_dir=self.config.state_dir)
+        self.take(self.pipeline.reconfigure(self.config, self.now))
+        if self.store:
+            self.recorder.reconfigure(self.config)
+            self.trainer = Trainer(self.config, self.store)
+
     def take(self, events):
         self.events += events
         if self.store:

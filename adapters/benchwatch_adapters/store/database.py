@@ -2,10 +2,13 @@
 
 import sqlite3
 import threading
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 FORMAT = 1
 APPLICATION_ID = 0x626E6368  # "bnch"
@@ -47,6 +50,7 @@ _CAUSES = {
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 Row = Sequence[Any]
+Record = TypeVar("Record")
 
 
 class StoreError(OSError):
@@ -68,6 +72,20 @@ class Database:
         """The first column of the first row, or None."""
         rows = self.all(statement, *values)
         return rows[0][0] if rows else None
+
+    def records(self, kind: type[Record], statement: str, *values: object) -> list[Record]:
+        """The first column of each row, decoded from JSON."""
+        rows = self.all(statement, *values)
+        with self.decoding():
+            return [msgspec.json.decode(row[0], type=kind) for row in rows]
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """SQLite does not notice damage inside a value; decoding it does."""
+        try:
+            yield
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile, msgspec.DecodeError) as error:
+            raise self._damaged(error) from error
 
     def each(self, statement: str, rows: Iterable[Row]) -> None:
         with self.transaction():
@@ -95,7 +113,7 @@ class Database:
         pages = self.one("PRAGMA page_count") - self.one("PRAGMA freelist_count")
         return int(pages * self.one("PRAGMA page_size"))
 
-    def damaged(self, detail: object) -> StoreError:
+    def _damaged(self, detail: object) -> StoreError:
         return StoreError(
             f"the store {self.path} is damaged ({detail}). It is left as it is: "
             "restore a backup, or move its folder away to start afresh"
@@ -130,7 +148,7 @@ class Database:
                 self.all(f"PRAGMA application_id = {APPLICATION_ID}")
                 self.all(f"PRAGMA user_version = {FORMAT}")
         if self.one("PRAGMA application_id") != APPLICATION_ID:
-            raise self.damaged("it is another program's database")
+            raise self._damaged("it is another program's database")
         if (found := self.one("PRAGMA user_version")) != FORMAT:
             raise StoreError(
                 f"the store {self.path} has format {found}, and this benchwatch reads format "
@@ -147,7 +165,7 @@ class Database:
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in _DAMAGE:
-                raise self.damaged(error) from None
+                raise self._damaged(error) from None
             if code in _CAUSES:
                 raise StoreError(f"cannot use the store {self.path}: {_CAUSES[code]}") from None
             raise

@@ -5,7 +5,7 @@ An era is the time of one engine, between two rebaselines.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import repeat
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from benchwatch_adapters.store.database import Database
+from benchwatch_adapters.store.records import just_after
 from benchwatch_bn.arrays import Flags, Floats
 
 Layout = dict[str, tuple[str, ...]]  # each sensor's states; none for a continuous one
@@ -76,7 +77,7 @@ class History:
         query = f"{_COLUMNS} AND time >= ? AND time < ? ORDER BY time LIMIT {_CHUNK}"
         while rows := self._db.all(query, timeline, start, stop):
             yield self._decode(rows, layout)
-            start = math.nextafter(rows[-1][0], math.inf)
+            start = just_after(rows[-1][0])
 
     def before(self, timeline: int, time: float, count: int, layout: Layout) -> Stretch:
         query = f"{_COLUMNS} AND time < ? ORDER BY time DESC LIMIT ?"
@@ -86,15 +87,15 @@ class History:
         query = "SELECT count(*) FROM cases WHERE timeline = ? AND time >= ? AND time < ?"
         return int(self._db.one(query, timeline, start, stop))
 
-    def delete(self, timeline: int, ranges: Iterable[tuple[float, float]]) -> None:
+    def delete(self, timeline: int, start: float, stop: float) -> None:
         query = "DELETE FROM cases WHERE timeline = ? AND time >= ? AND time < ?"
-        self._db.each(query, ((timeline, start, stop) for start, stop in ranges))
+        self._db.all(query, timeline, start, stop)
 
     def delete_oldest(self, timeline: int, start: float, stop: float) -> bool:
         """Delete a few hundred cases of the range, and say whether any remain."""
         query = "SELECT time FROM cases WHERE timeline = ? AND time >= ? AND time < ?"
         cut = self._db.one(f"{query} ORDER BY time LIMIT 1 OFFSET 500", timeline, start, stop)
-        self.delete(timeline, [(start, stop if cut is None else cut)])
+        self.delete(timeline, start, stop if cut is None else cut)
         return cut is not None
 
     def discard(self, timeline: int) -> None:
@@ -104,14 +105,15 @@ class History:
 
     def merge(self, source: int, target: int) -> bool:
         """Move cases over those of the same times, and say whether the target's past changed."""
-        known = self.timelines()[target]
+        last = self.timelines()[target].last
         fresh = """
             SELECT * FROM cases AS new WHERE timeline = ?1 AND NOT EXISTS (
-                SELECT 1 FROM cases WHERE timeline = ?2 AND time = new.time AND layout = new.layout)
+                SELECT 1 FROM cases WHERE timeline = ?2 AND time = new.time AND layout = new.layout
+                    AND readings = new.readings)
         """
         with self._db.transaction():
-            query = f"SELECT count(*) FROM ({fresh}) WHERE time BETWEEN ?3 AND ?4"
-            changed = self._db.one(query, source, target, known.first, known.last)
+            query = f"SELECT count(*) FROM ({fresh}) WHERE time <= ?3"
+            changed = self._db.one(query, source, target, last)
             moved = f"SELECT ?2, time, starts, layout, readings FROM ({fresh})"
             self._db.all(f"INSERT OR REPLACE INTO cases {moved}", source, target)
             self.discard(source)
@@ -122,10 +124,12 @@ class History:
         numbers = np.array([row[2] for row in rows], np.int64)
         readings = np.full((len(rows), len(layout)), np.nan)
         for number in np.unique(numbers).tolist():
-            text = self._db.one("SELECT sensors FROM layouts WHERE id = ?", number)
-            stored = msgspec.json.decode(text, type=Layout)
-            flat = np.frombuffer(b"".join(row[3] for row in rows if row[2] == number), "<f8")
-            readings[numbers == number] = _rearranged(flat.reshape(-1, len(stored)), stored, layout)
+            flat = b"".join(row[3] for row in rows if row[2] == number)
+            query = "SELECT sensors FROM layouts WHERE id = ?"
+            with self._db.decoding():
+                (stored,) = self._db.records(Layout, query, number)
+                values = np.frombuffer(flat, "<f8").reshape(-1, len(stored))
+                readings[numbers == number] = _rearranged(values, stored, layout)
         times = np.array([row[0] for row in rows], np.float64)
         return Stretch(times, np.array([row[1] for row in rows], np.bool_), readings)
 

@@ -1,14 +1,10 @@
 """Stored labels, in the order that they were given."""
 
-import math
-
 import msgspec
 
 from benchwatch_adapters.store.database import Database
 from benchwatch_adapters.store.history import History
 from benchwatch_adapters.store.records import Label
-
-_DECODER = msgspec.json.Decoder(Label)
 
 
 class Labels:
@@ -20,9 +16,9 @@ class Labels:
         """Rises with every change, so that a reader can tell cheaply that there is none."""
         return int(self._db.setting("label_revision") or 0)
 
-    def all(self) -> list[Label]:
-        rows = self._db.all("SELECT body FROM labels WHERE NOT retracted ORDER BY number")
-        return [_DECODER.decode(body) for (body,) in rows]
+    def all(self, retracted_too: bool = False) -> list[Label]:
+        query = "SELECT body FROM labels WHERE ? OR NOT retracted ORDER BY number"
+        return self._db.records(Label, query, retracted_too)
 
     def timelines(self) -> set[int]:
         """Those that ever had a label."""
@@ -46,8 +42,7 @@ class Labels:
         """The live one, unless the range is over and only another timeline has cases in it."""
         live = self._history.live
         if label.end is not None:
-            stop = math.nextafter(label.end, math.inf)
             for timeline in [live, *reversed(self._history.timelines())]:
-                if self._history.count(timeline, label.start, stop):
+                if self._history.count(timeline, label.start, label.stop):
                     return timeline
         return live

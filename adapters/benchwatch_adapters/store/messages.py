@@ -5,16 +5,14 @@ from collections.abc import Iterable
 from benchwatch_adapters.store.database import Database
 from benchwatch_adapters.store.records import JournalEntry
 
-KEPT_ENTRIES = 100_000  # once sent; an unsent entry is never dropped
-
 
 class Journal:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def add(self, entry: JournalEntry, sent: bool = False) -> None:
-        query = "INSERT INTO journal (id, sent, payload) VALUES (?, ?, ?)"
-        self._db.all(query, entry.id, sent, entry.payload)
+    def add(self, entry: JournalEntry) -> None:
+        query = "INSERT INTO journal (id, sent, payload) VALUES (?, 0, ?)"
+        self._db.all(query, entry.id, entry.payload)
 
     def unsent(self, limit: int) -> list[JournalEntry]:
         query = "SELECT id, payload FROM journal WHERE NOT sent ORDER BY number LIMIT ?"
@@ -31,7 +29,8 @@ class Journal:
         query = "SELECT id, payload FROM journal ORDER BY number DESC LIMIT ?"
         return [JournalEntry(*row) for row in reversed(self._db.all(query, limit))]
 
-    def prune(self, kept: int = KEPT_ENTRIES) -> None:
+    def prune(self, kept: int) -> None:
+        """An unsent entry is never dropped."""
         old = "number <= (SELECT max(number) FROM journal) - ?"
         self._db.all(f"DELETE FROM journal WHERE sent AND {old}", kept)
 

@@ -29,18 +29,17 @@ class Models:
         self._db.set("held", number)
 
     def version(self, number: int) -> Version:
-        body = self._db.one("SELECT body FROM versions WHERE number = ?", min(number, 2**62))
-        if body is None:
+        query = "SELECT body FROM versions WHERE number = ?"
+        if not (found := self._db.records(Version, query, min(number, 2**62))):
             raise InputError(f"there is no model version {number}; `model history` lists them")
-        return msgspec.json.decode(body, type=Version)
+        return found[0]
 
     def versions(self) -> list[Version]:
-        rows = self._db.all("SELECT body FROM versions ORDER BY number")
-        return [msgspec.json.decode(body, type=Version) for (body,) in rows]
+        return self._db.records(Version, "SELECT body FROM versions ORDER BY number")
 
     def edits(self, limit: int) -> list[EdgeEdit]:
-        rows = self._db.all("SELECT body FROM edits ORDER BY number DESC LIMIT ?", limit)
-        return [msgspec.json.decode(body, type=EdgeEdit) for (body,) in reversed(rows)]
+        query = "SELECT body FROM edits ORDER BY number DESC LIMIT ?"
+        return self._db.records(EdgeEdit, query, limit)[::-1]
 
     def parts(self, number: int) -> dict[str, bytes]:
         return dict(self._db.all("SELECT name, data FROM parts WHERE version = ?", number))

@@ -1,6 +1,16 @@
 """What the store holds, as plain values."""
 
+import math
+
 import msgspec
+
+
+def just_before(time: float) -> float:
+    return math.nextafter(time, -math.inf)
+
+
+def just_after(time: float) -> float:
+    return math.nextafter(time, math.inf)
 
 
 class Label(msgspec.Struct, frozen=True, kw_only=True):
@@ -13,9 +23,15 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
     by: str = ""
     note: str = ""
     time: float = 0.0  # when it was given
+    commissioning: bool = False
     assumed: bool = False  # by commissioning, and not yet confirmed by a person
     retracted: bool = False
     timeline: int = 0  # the store fills this in
+
+    @property
+    def stop(self) -> float:
+        """The first time that it does not cover."""
+        return math.inf if self.end is None else just_after(self.end)
 
 
 class EdgeEdit(msgspec.Struct, frozen=True, kw_only=True):

@@ -70,8 +70,9 @@ def journal(
 
     from benchwatch.cli.stores import local_time, opened
 
-    with opened(config_path) as (_, store):
+    with opened(config_path) as (_, store), store.database.decoding():
         payloads = [entry.payload for entry in store.journal.latest(last)]
+        entries = [msgspec.json.decode(payload) for payload in payloads]
     if as_json:
         typer.echo(b"\n".join(payloads))
         return
@@ -83,7 +84,7 @@ def journal(
             e.get("by", ""),
             e.get("reason", ""),
         )
-        for e in map(msgspec.json.decode, payloads)
+        for e in entries
     ]
     print_table(("time", "what", "cause", "by", "reason"), rows)
 

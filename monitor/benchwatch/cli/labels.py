@@ -43,11 +43,11 @@ def label(
         raise InputError("give either --last, or --from and --to")
     with opened(config_path, writes=True, create=True) as (config, store):
         known = fault_states(config, store.labels.all())
-        faults = dict(_truth(text, known, new) for text in truths if text.lower() != "healthy")
+        faults = _faults(truths, known, new)
         since, until = _moment(start, config, store), _moment(end, config, store)
         if last:
             until = _present(config, store)
-            since = until - Duration.parse(last)
+            since = max(until - Duration.parse(last), 0.0)
         name = send(
             config, store, "label", by, faults=faults, start=since, end=until, reason=reason
         )
@@ -106,17 +106,31 @@ def confirm(config_path: ConfigPath, by: By = None, reason: Reason = "") -> None
         send(config, store, "confirm", by, reason=reason)
 
 
+def _faults(truths: list[str], known: dict[str, tuple[str, ...]], is_new: bool) -> dict[str, str]:
+    named = [_truth(text, known, is_new) for text in truths if text.casefold() != "healthy"]
+    if 0 < len(named) < len(truths):
+        raise InputError("give healthy or faults, not both; faults that are not named are healthy")
+    if len(dict(named)) < len(named):
+        raise InputError("a fault is given twice")
+    return dict(named)
+
+
 def _truth(text: str, known: dict[str, tuple[str, ...]], is_new: bool) -> tuple[str, str]:
+    from benchwatch.pipeline.labels.book import known_spelling
+
     fault, _, state = text.partition("=")
-    if fault not in known and not is_new:
-        for owner in (name for name, states in known.items() if fault in states):
+    fault = known_spelling(fault, known)
+    states = known.get(fault, ("healthy", "present"))
+    if not state and len(states) > 2:
+        raise InputError(f"give {fault}=STATE, with one of {', '.join(states[1:])}")
+    state = known_spelling(state or states[1], states)
+    if not is_new:
+        for owner in (name for name in known if fault in known[name] and fault not in known):
             raise InputError(f"{fault} is a state; did you mean {owner}={fault}? If not, add --new")
-        if get_close_matches(fault, known, cutoff=0.8):
-            raise InputError(f"no fault {fault!r}; {suggestion(fault, known)} If not, add --new")
-    choices = known.get(fault, ("healthy", "present"))[1:]
-    if not state and len(choices) > 1:
-        raise InputError(f"give {fault}=STATE, with one of {', '.join(choices)}")
-    return fault, state or choices[0]
+        for name, choices in ((fault, [*known, "healthy"]), (state, list(states))):
+            if name not in choices and get_close_matches(name.casefold(), choices, cutoff=0.8):
+                raise InputError(f"{name!r} is new; {suggestion(name, choices)} If not, add --new")
+    return fault, state
 
 
 def _present(config: Config, store: Store) -> float:
@@ -129,21 +143,21 @@ def _present(config: Config, store: Store) -> float:
 
 
 def _moment(text: str | None, config: Config, store: Store) -> float | None:
-    from benchwatch_adapters.timestamps import parse_time
+    from benchwatch_adapters.timestamps import LATEST, parse_time
 
     if text is None or text == "now":
         return None if text is None else _present(config, store)
-    if "-" in text:
-        try:
-            return datetime.fromisoformat(text).timestamp()
-        except ValueError:
-            pass
-    return parse_time(text)
+    try:
+        moment = datetime.fromisoformat(text).timestamp() if "-" in text else None
+    except (ValueError, OverflowError):
+        moment = None
+    if moment is not None and moment >= LATEST:  # it would be taken for milliseconds
+        raise InputError(f"{text} is too far in the future")
+    return parse_time(text) if moment is None else moment
 
 
 def _cases(store: Store, label: Label) -> int:
-    stop = math.inf if label.end is None else math.nextafter(label.end, math.inf)
-    return store.history.count(label.timeline, label.start, stop)
+    return store.history.count(label.timeline, label.start, label.stop)
 
 
 def _print_labels(store: Store, labels: list[Label]) -> None:

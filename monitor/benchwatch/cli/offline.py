@@ -32,7 +32,7 @@ def train(
     budget: Annotated[str, typer.Option(help="The time that --search may take.")] = "10m",
 ) -> None:
     """Add labelled logs to the stored model."""
-    from benchwatch.cli.stores import opened
+    from benchwatch.cli.stores import opened, warn_if_held
     from benchwatch.config import Duration
     from benchwatch.offline.importing import commit_log, discard_unlabelled_logs, stage_log
     from benchwatch.training import Trainer
@@ -71,8 +71,7 @@ def train(
         version = store.models.version(store.models.latest() or number)
         counts = f"{version.cases:,} cases, {len(version.edges)} edges, β = {version.beta:.2f}"
         console.print(f"Model version {version.number}: {counts}")
-        if held := store.models.held():
-            errors.print(f"warning: version {held} is held; `model release` lets this one diagnose")
+        warn_if_held(store)
 
 
 def replay(
@@ -92,9 +91,12 @@ def replay(
     from benchwatch.offline.table import table_columns
     from benchwatch.pipeline.events import Steps
     from benchwatch_adapters.logs.writer import writing_log
+    from benchwatch_adapters.store.store import FILE_NAME
 
     config = load_config(config_path)
-    _check_outputs([config_path, *logs, label_file], [out, report])
+    _check_outputs(
+        [config_path, *logs, label_file, Path(config.state_dir, FILE_NAME)], [out, report]
+    )
     run, steps, table = Replay(config, version), 0, None
     with ExitStack() as stack:
         summary = None

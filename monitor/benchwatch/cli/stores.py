@@ -36,7 +36,10 @@ def opened(
 
 
 def who(by: str | None) -> str:
-    return by or getpass.getuser()
+    try:
+        return by or getpass.getuser()
+    except (KeyError, OSError):
+        raise InputError("this user has no login name; give --by") from None
 
 
 def local_time(seconds: float | None) -> str:
@@ -95,3 +98,9 @@ def learn_now(config: Config, store: Store) -> None:
             Trainer(config, store).learn(time.time(), report)
     except LockedError:
         errors.print("Another process is learning; the model will follow.")
+    warn_if_held(store)
+
+
+def warn_if_held(store: Store) -> None:
+    if held := store.models.held():
+        errors.print(f"warning: version {held} is held; `model release` lets the latest diagnose")

@@ -41,6 +41,8 @@ class Limits(Range, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if math.isinf(self.low) and math.isinf(self.high):
+            raise InputError("give low, high or both")
         if not 2 * self.deadband < self.high - self.low:
             raise InputError("with this deadband the alarm could never clear")
 
@@ -92,14 +94,18 @@ class Running(Table, frozen=True, kw_only=True):
     sensor: str
     above: float = 0.0
 
+    def __post_init__(self) -> None:
+        if not math.isfinite(self.above):
+            raise InputError("above must be a finite number")
+
 
 class NetworkSettings(Table, frozen=True, kw_only=True):
     edges: Edges = ()
     required: Edges = ()
     forbidden: Edges = ()
     max_beta: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
-    memory: Annotated[int, msgspec.Meta(ge=100)] | None = None
-    seed: Annotated[int, msgspec.Meta(ge=0)] = 0
+    memory: Annotated[int, msgspec.Meta(ge=100, le=10**8)] | None = None
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
 
 
 class HistorySettings(Table, frozen=True, kw_only=True):

@@ -5,6 +5,8 @@ import re
 from benchwatch_bn.errors import InputError
 
 MAX_NAME = 64
+LONGEST = 1e12  # seconds
+HEALTH_WORDS = {"healthy", "normal", "nominal", "ok", "good", "absent", "none", "no", "false"}
 _NAME = re.compile(rf"[A-Za-z0-9_-]{{1,{MAX_NAME}}}")
 _SECONDS = {"d": 86400.0, "h": 3600.0, "m": 60.0, "s": 1.0, "ms": 1e-3}
 _UNITS = _SECONDS | {"min": 60.0, "sec": 1.0, "": 1.0}
@@ -24,17 +26,18 @@ class Duration(float):
 
     @classmethod
     def parse(cls, written: object) -> "Duration":
+        seconds = written
         if isinstance(written, str):
             text = written.strip().lower()
             parts = _PART.findall(text) if len(text) < 64 and not _PART.sub("", text) else []
             if parts and all(unit in _UNITS and (unit or len(parts) == 1) for _, unit in parts):
-                return cls(sum(float(number) * _UNITS[unit] for number, unit in parts))
+                seconds = sum(float(number) * _UNITS[unit] for number, unit in parts)
         if (
-            isinstance(written, int | float)
-            and not isinstance(written, bool)
-            and 0 <= written < 1e12
+            type(seconds) is not bool
+            and isinstance(seconds, int | float)
+            and 0 <= seconds < LONGEST
         ):
-            return cls(written)
+            return cls(seconds)
         raise InputError(f'{written!r} is not a duration such as "100ms", "30s", "5m" or "2h"')
 
 

@@ -1,6 +1,5 @@
 """Bring a log and its labels into the store, counting each case once."""
 
-import math
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -17,11 +16,11 @@ from benchwatch.pipeline import Saved
 from benchwatch.pipeline.events import Steps
 from benchwatch.pipeline.labels.book import spelt_as_known
 from benchwatch.state.cases import layout_of, store_cases
+from benchwatch.training.ledger import read_ledger, write_ledger
 from benchwatch.training.spans import Span, resolve, subtract
-from benchwatch.training.syllabus import read_ledger, write_ledger
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Timeline
-from benchwatch_adapters.store.records import Label
+from benchwatch_adapters.store.records import Label, just_after, just_before
 from benchwatch_bn.errors import InputError
 
 BY_TRAIN = "train"
@@ -55,7 +54,7 @@ def stage_log(
     ranges = [LabelRange(extent.first, extent.last, {})] * healthy + player.labels
     if not ranges:
         raise InputError(f"{log} has no labels; give --healthy, or a file of ranges with --labels")
-    if not any(store.history.count(timeline, r.start, _after(r.end)) for r in ranges):
+    if not any(store.history.count(timeline, r.start, just_after(r.end)) for r in ranges):
         raise InputError(f"{log}: no label covers any of its steps; do their time zones agree?")
     return StagedLog(log, timeline, ranges)
 
@@ -73,19 +72,18 @@ def commit_log(config: Config, store: Store, log: StagedLog, now: float) -> None
     timelines = store.history.timelines()
     own = timelines.pop(log.timeline)
     earlier = (t for t in timelines.values() if t.log is not None and t.id < own.id)
-    same = next((t for t in earlier if t.era == own.era and _is_same(config, store, own, t)), own)
-    if same is not own and store.history.merge(own.id, same.id):
-        ledger = read_ledger(store)
-        ledger.is_stale = True
-        write_ledger(store, ledger)
+    same = [t.id for t in earlier if t.era == own.era and _is_same(config, store, own, t)]
+    home = same[0] if same else own.id
+    if same and store.history.merge(own.id, home):
+        write_ledger(store, replace(read_ledger(store), is_stale=True))
     standing = store.labels.all()
-    labels = _labels(config, standing, log, same.id, now)
-    old = [label for label in standing if label.timeline == same.id and label.by == BY_TRAIN]
-    wanted, given = resolve(labels), resolve(old)
-    if not subtract(wanted, given, only_alike=True):
+    labels = _labels(config, standing, log, home, now)
+    old = [label for label in standing if label.timeline in same and label.by == BY_TRAIN]
+    wanted = {t: resolve([replace(label, timeline=t) for label in labels]) for t in {home, *same}}
+    if not subtract(wanted[home], resolve(old), only_alike=True):
         return
     for label in old:
-        _cut(store, label, wanted)
+        _cut(store, label, wanted[label.timeline])
     for label in labels:
         store.labels.save(label)
 
@@ -120,13 +118,13 @@ def _cut(store: Store, label: Label, spans: list[Span]) -> None:
         store.labels.save(replace(label, retracted=True))
         with_cases = (s for s in rest if store.history.count(s.timeline, s.start, s.stop))
         for number, span in enumerate(with_cases, 1):
-            end = math.nextafter(span.stop, -math.inf)
+            end = just_before(span.stop)
             store.labels.save(replace(label, id=f"{label.id}-{number}", start=span.start, end=end))
 
 
 def _is_same(config: Config, store: Store, one: Timeline, other: Timeline) -> bool:
     """Times alone do not tell, as logs without dates all start at 0."""
-    start, stop = max(one.first, other.first), _after(min(one.last, other.last))
+    start, stop = max(one.first, other.first), just_after(min(one.last, other.last))
     ours, theirs = (
         next(store.history.read(t.id, start, stop, layout_of(config)), None) for t in (one, other)
     )
@@ -138,7 +136,3 @@ def _is_same(config: Config, store: Store, one: Timeline, other: Timeline) -> bo
     differs = (differences > 1e-6 * np.abs(ours.readings[here])).any(axis=1)
     equal = np.count_nonzero(compared.any(axis=1) & ~differs)
     return bool(equal and equal >= SAME_RECORDING * len(here))
-
-
-def _after(time: float) -> float:
-    return math.nextafter(time, math.inf)

@@ -46,6 +46,7 @@ class Diagnoser:
         self._tracker = self._pool = None
         self._opinions: list[str] = []
         self._width = 0
+        self._telling: list[bool] = []
         shared: list[tuple[int, int]] = []
         if model.diagnosis is not None:
             spec = model.diagnosis.spec
@@ -58,6 +59,9 @@ class Diagnoser:
             theirs = [(sensor.name, sensor.states) for sensor in spec.sensors]
             shared = [(ours[key], i) for i, key in enumerate(theirs) if key in ours]
             self._width = len(theirs)
+            # Only sensors seen in health have habits. The others, alone, would leave the prior.
+            known = spec.imported.names if spec.imported else model.habits
+            self._telling = [s.name in known and not s.operating_point for s in spec.sensors]
         self._ours, self._theirs = np.array(shared, np.int64).reshape(-1, 2).T
         self._sensors = len(config.sensors)
         self._bounds = np.cumsum([0, *map(len, self.faults.values())])
@@ -88,7 +92,7 @@ class Diagnoser:
             readings[:, self._theirs] = block.readings[cases][:, self._ours]
             verdicts = self._tracker.track(readings, starts)
             unfamiliar[cases] = verdicts.unfamiliar
-            kept = ~verdicts.unfamiliar & ~np.isnan(readings).all(axis=1)
+            kept = ~verdicts.unfamiliar & ~np.isnan(readings[:, self._telling]).all(axis=1)
             diagnosed[cases] = kept
             pooled = verdicts.probabilities
             if self._pool is not None:

@@ -27,7 +27,7 @@ from benchwatch.pipeline.steps.intake import Intake
 from benchwatch.pipeline.steps.screening import Screen, Screened
 from benchwatch.pipeline.steps.stepper import Rows
 from benchwatch_adapters.readings import Readings
-from benchwatch_adapters.store.records import Label
+from benchwatch_adapters.store.records import Label, just_after
 
 TICK = 0.5  # seconds between looks at the wall clock, at most
 
@@ -50,10 +50,9 @@ class Pipeline:
     def __init__(self, config: Config, saved: Saved, now: float, from_log: bool = False) -> None:
         self._config, self._model, self._now = config, saved.model, now
         self._intake = Intake(config, now, saved.time, from_log)
-        self._screen = Screen(config)
-        self._screen.stuck.know(saved.model.habits)
         self._diagnoser = Diagnoser(config, saved.model)
         self._board = AlarmBoard(saved.alarms)
+        self._screen = self._new_screen(config)
         self._answers = Answers(saved.replies)
         commissioned = None if self._diagnoser.is_ready else saved.commissioned
         self._labels = LabelKeeper(config, saved.labels, commissioned)
@@ -124,11 +123,17 @@ class Pipeline:
         self._now, events = now, []
         if (config.sensors, config.running) != (self._config.sensors, self._config.running):
             events = self._step(self._intake.close())
-            self._intake = Intake(config, now, self._intake.clock.time, from_log=False)
-            self._screen = Screen(config)
+            self._intake = self._intake.reconfigured(config, now)
+            self._screen = self._new_screen(config)
         self._config = config
         self._labels.reconfigure(config)
         return self._finish(events + self._use(self._model, is_new=False))
+
+    def _new_screen(self, config: Config) -> Screen:
+        screen = Screen(config)
+        screen.stuck.know(self._model.habits)
+        screen.stuck.recall(self._board.frozen_readings())
+        return screen
 
     def _take(self, readings: Readings) -> list[Event]:
         events, before = list[Event](), self._intake.clock.time
@@ -203,7 +208,7 @@ class Pipeline:
     def _signal_time(self, time: float) -> float:
         """Without a time of its own near the bench's, the signal applies to the next sample."""
         present = self._intake.clock.time
-        return time if time <= present + self._config.gap else math.nextafter(present, math.inf)
+        return time if time <= present + self._config.gap else just_after(present)
 
     def _stamp(self) -> float:
         return self._now if self.time is None else self.time

@@ -1,9 +1,5 @@
 """A model and a pipeline from what the store holds."""
 
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import msgspec
 
 from benchwatch.config import Config
@@ -14,15 +10,6 @@ from benchwatch_adapters.store import Store
 from benchwatch_bn.diagnosis import DiagnosisModel
 
 
-@contextmanager
-def reporting_damage(store: Store) -> Iterator[None]:
-    """SQLite does not notice damage inside a value; decoding it does."""
-    try:
-        yield
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, msgspec.DecodeError) as error:
-        raise store.database.damaged(error) from error
-
-
 def load_model(config: Config, store: Store, number: int | None = None) -> Model:
     """That version, or else the active one."""
     with store.database.transaction("DEFERRED"):
@@ -30,7 +17,7 @@ def load_model(config: Config, store: Store, number: int | None = None) -> Model
         parts = {} if number is None else store.models.parts(number)
     if "diagnosis" not in parts:
         return Model(number)
-    with reporting_damage(store):
+    with store.database.decoding():
         diagnosis = DiagnosisModel.from_bytes(parts["diagnosis"])
         habits = msgspec.json.decode(parts["habits"], type=dict[str, Habit])
         if "panel" not in parts:
@@ -41,19 +28,19 @@ def load_model(config: Config, store: Store, number: int | None = None) -> Model
 
 
 def saved_alarms(store: Store) -> dict[str, AlarmStatus]:
-    with reporting_damage(store):
+    with store.database.decoding():
         alarms = [msgspec.json.decode(body, type=AlarmStatus) for body in store.operations.alarms()]
     return {alarm.id: alarm for alarm in alarms}
 
 
 def restore_pipeline(config: Config, store: Store, now: float) -> Pipeline:
     model, alarms = load_model(config, store), saved_alarms(store)
-    with reporting_damage(store):
+    with store.database.decoding():
         progress = store.database.setting("commissioned") or b"{}"
         saved = Saved(
             model=model,
             alarms=alarms,
-            labels=store.labels.all(),
+            labels=store.labels.all(retracted_too=True),
             replies=[msgspec.json.decode(body, type=Reply) for body in store.operations.replies()],
             commissioned=msgspec.json.decode(progress, type=Commissioned),
             time=store.history.timelines()[store.history.live].last,

@@ -7,12 +7,11 @@ import numpy as np
 
 from benchwatch.config import Config
 from benchwatch.config.checks import check_known, naming
+from benchwatch.config.values import HEALTH_WORDS
 from benchwatch.training.expert import IMPORTED
 from benchwatch_adapters.store import Store
 from benchwatch_bn.errors import InputError, suggestion
 from benchwatch_bn.network import DiscreteNode, Network
-
-_HEALTH = {"healthy", "normal", "nominal", "ok", "good", "absent", "none", "no", "false"}
 
 
 def import_network(
@@ -69,7 +68,7 @@ def _sensor_order(node: DiscreteNode, states: Sequence[str]) -> list[int]:
 
 
 def _fault_order(node: DiscreteNode, states: Sequence[str], healthy: str | None) -> list[int]:
-    wording = [state for state in node.states if state.casefold() in _HEALTH]
+    wording = [state for state in node.states if state.casefold() in HEALTH_WORDS]
     if healthy is None and len(wording) != 1:
         choices = ", ".join(node.states)
         raise InputError(f"which of {choices} is health? Give --healthy {node.name}=STATE")

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-import msgspec
 import numpy as np
 
 from benchwatch.config import Config
 from benchwatch.state.cases import layout_of
 from benchwatch.training.expert import bench_spec
+from benchwatch.training.ledger import Bookmark
 from benchwatch.training.spans import Span, resolve
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Stretch
@@ -18,14 +18,6 @@ from benchwatch_bn.errors import InputError
 
 LEAD_UP = 64  # unlabelled cases before a span, to fill the moving averages
 BATCH_VALUES = 4_000_000  # readings given to the learner at once
-
-
-class Bookmark(msgspec.Struct):
-    """The last case read, so that the next span can continue its run."""
-
-    timeline: int = 0
-    time: float = 0.0
-    run: int = 0
 
 
 class Lessons:
@@ -46,14 +38,16 @@ class Lessons:
             yield joined(parts)
 
     def _read(self, span: Span) -> Iterator[Cases]:
+        if span.faults.keys() & self._layout.keys():
+            return  # a sensor has since taken the fault's name, which does not make it health
         truth = [f.states.index(span.faults.get(f.name, "healthy")) for f in self._spec.faults]
         stretches = self._history.read(span.timeline, span.start, span.stop, self._layout)
         for place, stretch in enumerate(stretches):
             if place == 0:
                 yield from self._lead_up(span.timeline, stretch)
             cases = self._cases(span.timeline, stretch, truth)
-            if span.assumed:
-                # Nobody has vouched for these, and a broken limit speaks against health.
+            if span.commissioning:
+                # Nobody chose these, and a broken limit speaks against health.
                 cases.readings[self._breaks_limits(cases.readings)] = np.nan
             yield cases
 

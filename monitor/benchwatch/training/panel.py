@@ -4,7 +4,7 @@ import time
 
 from benchwatch.config import Config
 from benchwatch.training.expert import bench_spec
-from benchwatch.training.syllabus import read_ledger, write_ledger
+from benchwatch.training.ledger import read_ledger, write_ledger
 from benchwatch.training.trainer import Progress, Trainer
 from benchwatch.training.versions import save_version
 from benchwatch_adapters.store import Store

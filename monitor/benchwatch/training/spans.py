@@ -1,6 +1,6 @@
 """Overlapping labels, resolved into disjoint spans of time that each have one truth."""
 
-import math
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
@@ -17,16 +17,15 @@ class Span(msgspec.Struct, frozen=True, array_like=True):
     start: float
     stop: float
     faults: dict[str, str] = {}
-    assumed: bool = False
+    commissioning: bool = False
 
 
 def resolve(labels: Sequence[Label]) -> list[Span]:
     """A label that names a fault beats one that does not; between two that do, the later wins."""
     marks = []
     for order, label in enumerate(labels):
-        stop = math.inf if label.end is None else math.nextafter(label.end, math.inf)
-        if label.start < stop:
-            marks += [(label.timeline, label.start, order), (label.timeline, stop, order)]
+        if label.start < label.stop:
+            marks += [(label.timeline, label.start, order), (label.timeline, label.stop, order)]
     spans, in_force = [], set[int]()
     for (timeline, start, order), (_, stop, _) in pairwise(sorted(marks)):
         in_force ^= {order}
@@ -34,7 +33,7 @@ def resolve(labels: Sequence[Label]) -> list[Span]:
             current = [labels[order] for order in sorted(in_force)]
             named = {name: state for label in current for name, state in label.faults.items()}
             faults = {name: state for name, state in named.items() if state != "healthy"}
-            spans.append(Span(timeline, start, stop, faults, all(x.assumed for x in current)))
+            spans.append(Span(timeline, start, stop, faults, all(x.commissioning for x in current)))
     return spans
 
 
@@ -43,14 +42,10 @@ def subtract(spans: Iterable[Span], others: Sequence[Span], only_alike: bool = F
 
     Both are disjoint and in order.
     """
-    remainder, first = [], 0
+    remainder = []
     for span in spans:
         start = span.start
-        while first < len(others) and (others[first].timeline, others[first].stop) <= (
-            span.timeline,
-            start,
-        ):
-            first += 1
+        first = bisect_right(others, (span.timeline, start), key=lambda o: (o.timeline, o.stop))
         for place in range(first, len(others)):
             other = others[place]
             if other.timeline != span.timeline or other.start >= span.stop:

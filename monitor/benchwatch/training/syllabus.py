@@ -1,40 +1,17 @@
-"""What the learner has been taught, and what it should have been."""
+"""What the labels now say that the learner should have been taught."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from benchwatch.config import Config
 from benchwatch.pipeline.labels.book import SIGNAL, is_healthy
-from benchwatch.pipeline.steps.stuck import Habit
-from benchwatch.training.lessons import Bookmark
 from benchwatch.training.spans import Span, resolve, subtract
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Timeline
-from benchwatch_adapters.store.records import Label
-
-
-class Ledger(msgspec.Struct):
-    """Stored beside the learner. Without it everything is learned again from the labels."""
-
-    taught: list[Span] = []
-    era: int = 0
-    spec: str = ""
-    bookmark: Bookmark = msgspec.field(default_factory=Bookmark)
-    habits: dict[str, Habit] = {}
-    panel: list[Span] = []  # what the second opinions were trained on
-    is_stale: bool = False  # stored cases changed after they were taught
-
-
-def read_ledger(store: Store) -> Ledger:
-    return msgspec.json.decode(store.models.learner("ledger") or b"{}", type=Ledger)
-
-
-def write_ledger(store: Store, ledger: Ledger) -> None:
-    store.models.set_learner(ledger=msgspec.json.encode(ledger))
+from benchwatch_adapters.store.records import Label, just_after
 
 
 class Syllabus(NamedTuple):
@@ -54,7 +31,7 @@ def read_syllabus(config: Config, store: Store) -> Syllabus:
     with store.database.transaction("DEFERRED"):
         labels, timelines = store.labels.all(), store.history.timelines()
     settled = resolve([_settled(label, timelines[label.timeline], config) for label in labels])
-    future = [Span(t.id, math.nextafter(t.last, math.inf), math.inf) for t in timelines.values()]
+    future = [Span(t.id, just_after(t.last), math.inf) for t in timelines.values()]
     recorded = subtract(settled, future)
     live = max(t.id for t in timelines.values() if t.log is None)
     ahead = subtract([span for span in resolve(labels) if span.timeline == live], recorded)

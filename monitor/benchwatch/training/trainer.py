@@ -9,12 +9,12 @@ import numpy as np
 from benchwatch.config import Config
 from benchwatch.config.schema import GAP_STEPS
 from benchwatch.pipeline.steps.stuck import StuckWatch
-from benchwatch.state.restoring import reporting_damage
 from benchwatch.training.expert import bench_spec, fingerprint
+from benchwatch.training.ledger import Ledger, read_ledger, write_ledger
 from benchwatch.training.lessons import Lessons
 from benchwatch.training.spans import Span, subtract
-from benchwatch.training.syllabus import Ledger, Syllabus, read_ledger, read_syllabus, write_ledger
-from benchwatch.training.versions import save_version
+from benchwatch.training.syllabus import Syllabus, read_syllabus
+from benchwatch.training.versions import net_edits, save_version
 from benchwatch_adapters.store import LockedError, Store
 from benchwatch_bn.diagnosis import DiagnosisLearner
 from benchwatch_bn.diagnosis.bench import BenchSpec, Cases
@@ -56,21 +56,23 @@ class Trainer:
         syllabus, ledger = read_syllabus(self._config, store), read_ledger(store)
         spec = bench_spec(self._config, store, syllabus.labels)
         new = [s for s in subtract(syllabus.recorded, ledger.taught) if self._count(s)]
-        cause = self._reason_to_relearn(syllabus, ledger, new)
+        relearning = self._reason_to_relearn(syllabus, ledger, new)
         is_respecified = fingerprint(spec) != ledger.spec and bool(ledger.spec or spec.imported)
-        has_news = bool(new or cause or is_respecified or syllabus.era > ledger.era)
-        if has_news:
-            if ledger.era < syllabus.era or syllabus.contradicts(ledger.panel, store):
-                ledger.panel = []
-            if cause:
+        cause = relearning or _cause(ledger, syllabus, new, is_respecified)
+        if cause:
+            panel = self._standing_panel(ledger, syllabus, spec)
+            if ledger.panel and not panel:
+                cause, ledger.panel = f"{cause}; the second opinions are withdrawn", []
+            if relearning:
                 ledger, new = Ledger(panel=ledger.panel), syllabus.recorded
-            learner = DiagnosisLearner(spec) if cause else self.learner(spec)
+            learner = DiagnosisLearner(spec) if relearning else self.learner(spec)
             self._learner = None  # until it is stored, it is ahead of the ledger
-            cause = cause or _cause(ledger, syllabus, new)
             edits = self._teach(learner, spec, ledger, syllabus, new, progress)
-            self._save(learner, spec, ledger, edits, cause, now)
+            if relearning:
+                edits = net_edits(store, learner.model(), edits)
+            self._save(learner, ledger, panel, edits, cause, now)
         self._seen, self._ahead, self._learned_at = seen, syllabus.ahead, now
-        return has_news
+        return bool(cause)
 
     def learner(self, spec: BenchSpec) -> DiagnosisLearner:
         """The learner as the latest version left it, fitted to `spec`."""
@@ -79,7 +81,7 @@ class Trainer:
                 self._learner.respecify(spec)
             return self._learner
         data = self._store.models.learner("state")
-        with reporting_damage(self._store):
+        with self._store.database.decoding():
             return DiagnosisLearner.from_bytes(data, spec) if data else DiagnosisLearner(spec)
 
     def rest(self) -> None:
@@ -109,7 +111,20 @@ class Trainer:
             return "relearned, as a label was retracted or overruled"
         if any(syllabus.timelines[span.timeline].era < ledger.era for span in new):
             return "relearned, as a label came for an earlier engine"
+        if ledger.dropped & self._config.sensors.keys():
+            return "relearned, as a sensor came back"
         return ""
+
+    def _standing_panel(self, ledger: Ledger, syllabus: Syllabus, spec: BenchSpec) -> bytes | None:
+        """The second opinions, unless what they were trained on no longer holds."""
+        store, is_outdated = self._store, ledger.is_stale or ledger.era < syllabus.era
+        if not ledger.panel or is_outdated or syllabus.contradicts(ledger.panel, store):
+            return None
+        from benchwatch_bn.opinions import Panel
+
+        data = store.models.parts(store.models.latest() or 0).get("panel")
+        with store.database.decoding():
+            return data if data and Panel.from_bytes(data).fits(spec) else None
 
     def _teach(
         self,
@@ -135,6 +150,8 @@ class Trainer:
                 self._study_habits(ledger, cases)
                 done += size
         ledger.taught, ledger.spec = syllabus.recorded, fingerprint(spec)
+        ledger.dropped |= ledger.sensors - self._config.sensors.keys()
+        ledger.sensors = set(self._config.sensors)
         return edits
 
     def _study_habits(self, ledger: Ledger, cases: Cases) -> None:
@@ -145,42 +162,34 @@ class Trainer:
     def _save(
         self,
         learner: DiagnosisLearner,
-        spec: BenchSpec,
         ledger: Ledger,
+        panel: bytes | None,
         edits: list[Edit],
         cause: str,
         now: float,
     ) -> None:
         store, model, state = self._store, learner.model(), learner.to_bytes()
-        parts = {}
+        parts = {"panel": panel} if panel else {}
         if model is not None:
-            parts = {"diagnosis": model.to_bytes(), "habits": msgspec.json.encode(ledger.habits)}
+            parts |= {"diagnosis": model.to_bytes(), "habits": msgspec.json.encode(ledger.habits)}
             self._round = min(max(FIRST_ROUND, math.ceil(model.cases / 4)), FULL_ROUND)
-        if panel := ledger.panel and _panel_that_fits(store, spec):
-            parts["panel"] = panel
-        else:
-            ledger.panel = []
         with store.database.transaction():
-            version = save_version(store, spec, model, parts, edits, cause, now)
+            version = save_version(store, learner.spec, model, parts, edits, cause, now)
             store.models.set_learner(state=state)
             write_ledger(store, ledger)
         self._learner, self._version = learner, version.number
 
 
-def _cause(ledger: Ledger, syllabus: Syllabus, new: list[Span]) -> str:
+def _cause(ledger: Ledger, syllabus: Syllabus, new: list[Span], is_respecified: bool) -> str:
+    """Why there is a new version to make, if there is."""
     if syllabus.era > ledger.era:
         return "rebaselined"
-    return "learned new cases" if new else "fitted to a changed config or network"
+    if new:
+        return "learned new cases"
+    return "fitted to a changed config or network" if is_respecified else ""
 
 
 def _part_of(progress: Progress | None, start: float, share: float) -> Progress | None:
     if progress is None:
         return None
     return lambda fraction: progress(min(start + share * fraction, 1.0))
-
-
-def _panel_that_fits(store: Store, spec: BenchSpec) -> bytes | None:
-    from benchwatch_bn.opinions import Panel
-
-    data = store.models.parts(store.models.latest() or 0).get("panel")
-    return data if data and Panel.from_bytes(data).fits(spec) else None

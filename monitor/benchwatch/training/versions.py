@@ -9,7 +9,7 @@ from benchwatch.training.expert import expert_edges
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.records import EdgeEdit, Version
 from benchwatch_bn.diagnosis import DiagnosisModel
-from benchwatch_bn.diagnosis.bench import BenchSpec, Edge
+from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.learning import Edit
 
 EDITS_PER_EVENT = 50
@@ -24,20 +24,16 @@ def save_version(
     cause: str,
     now: float,
 ) -> Version:
-    latest = store.models.latest()
-    number, beta = (latest or 0) + 1, model.beta if model else 0.0
-    edges = list(model.network.edges) if model else []
-    if latest and cause.startswith("relearned"):
-        edits = _net_edits(store.models.version(latest).edges, edges, edits, beta)
+    number = (store.models.latest() or 0) + 1
     version = Version(
         number=number,
         time=now,
         cause=cause,
-        beta=float(beta),
+        beta=float(model.beta) if model else 0.0,
         cases=int(model.cases) if model else 0,
         faults=[fault.name for fault in spec.faults],
         nodes=list(model.network.names) if model else [],
-        edges=edges,
+        edges=list(model.network.edges) if model else [],
         expert_edges=expert_edges(spec),
         edits=[_recorded(edit, now, number) for edit in edits],
     )
@@ -54,10 +50,10 @@ def _recorded(edit: Edit, time: float, version: int) -> EdgeEdit:
     return msgspec.convert(facts | names, EdgeEdit)
 
 
-def _net_edits(
-    before: Sequence[Edge], after: Sequence[Edge], edits: Sequence[Edit], beta: float
-) -> list[Edit]:
+def net_edits(store: Store, model: DiagnosisModel | None, edits: Sequence[Edit]) -> list[Edit]:
     """Relearning starts from the expert's edges; the record wants what changed for the user."""
+    before = store.models.version(latest).edges if (latest := store.models.latest()) else []
+    after, beta = (model.network.edges, model.beta) if model else ((), 0.0)
     gone, came = set(before) - set(after), set(after) - set(before)
     why = "the cases that remain do not call for it"
     made = {(edit.parent, edit.child): edit for edit in edits if edit.rule == "add"}

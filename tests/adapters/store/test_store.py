@@ -59,7 +59,9 @@ def test_old_versions_thin_out_but_the_held_one_stays(tmp_path):
     assert max(np.diff(numbers)) < 50
 
 
-@pytest.mark.parametrize(("limit", "most"), [('keep = "1h"', 3601), ("max_mb = 1", 15_000)])
+@pytest.mark.parametrize(
+    ("limit", "most"), [('keep = "1h"\nmax_mb = inf', 3601), ("max_mb = 1", 15_000)]
+)
 def test_retention_spares_labelled_cases(tmp_path, limit, most):
     rig = Rig(f"{PUMP}[history]\n{limit}", tmp_path)
     rig.feed(pump_rows(40_000))

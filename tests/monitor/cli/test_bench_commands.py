@@ -2,13 +2,19 @@ import csv
 import gzip
 import json
 import shlex
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from benchwatch.cli import build_app
+from benchwatch.config import load_config
+from benchwatch.training import labelled_cases
 from benchwatch_adapters import read_network
+from benchwatch_adapters.store import Store, StoreError
 from benchwatch_bn.errors import InputError
 from tests.support.daemon import benchwatch
 from tests.support.rig import PUMP, T0, pump_rows, write_pump_log
@@ -94,9 +100,10 @@ def test_without_a_model_replay_commissions_as_a_daemon_would(folder):
     assert not (folder / "pump.state").exists()
 
 
-def test_replay_never_overwrites_its_input():
+@pytest.mark.parametrize("out", ["test.csv", "pump.state/benchwatch.db"])
+def test_replay_never_overwrites_its_input(out):
     with pytest.raises(InputError, match="would overwrite"):
-        run("replay pump.toml test.csv --out test.csv")
+        run(f"replay pump.toml test.csv --out {out}")
 
 
 def test_label_retract_and_the_journal():
@@ -159,3 +166,69 @@ def test_a_bad_config_exits_with_its_key_and_no_traceback(folder):
     done = benchwatch("train", "pump.toml", "train.csv", check=False)
     complaint = "error: pump.toml: sensors.pressure.unti: unknown key; did you mean 'unit'?\n"
     assert (done.returncode, done.stderr) == (2, complaint)
+
+
+def test_a_log_that_joins_earlier_ones_counts_them_once():
+    write_pump_log("first.csv", HEALTH)
+    write_pump_log("second.csv", CLOG, start=T0 + 800)
+    for logs in ("first.csv second.csv", "train.csv", "second.csv"):
+        run(f"train pump.toml {logs}")
+        assert model()["cases"] == 1000
+
+
+def test_training_on_mended_readings_replaces_the_old_ones():
+    spoilt = HEALTH[0].copy()
+    spoilt[100:140, 3] = 9999
+    write_pump_log("spoilt.csv", (spoilt, "healthy"), CLOG)
+    run("train pump.toml spoilt.csv")
+    run("train pump.toml train.csv")
+    config = load_config(Path("pump.toml"))
+    with Store(Path(config.state_dir)) as store:
+        assert labelled_cases(config, store)[1].readings[:, 3].max() < 100
+    assert model()["cause"].startswith("relearned")
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("helthy", "did you mean 'healthy'"),
+        ("normal", "write healthy"),
+        ("clog=absent", "write healthy"),
+        ("clog=presnt", "did you mean 'present'"),
+        ("CLOG=present clog=healthy", "given twice"),
+        ("healthy clog", "not both"),
+        ("clog --from 5 --to 9999-12-31", "too far"),
+        ("healthy --to 2999-01-01", "future"),
+    ],
+)
+def test_a_slip_in_a_label_teaches_nothing(words, complaint):
+    with pytest.raises(InputError, match=complaint):
+        run(f"label pump.toml {words}")
+    assert run("labels pump.toml") == "There are no labels.\n"
+
+
+@pytest.mark.parametrize(
+    ("damage", "line"),
+    [
+        ("labels SET body", "labels pump.toml"),
+        ("versions SET body", "model show pump.toml"),
+        ("learner SET data", "train pump.toml"),
+        ("parts SET data", "replay pump.toml test.csv --out out.csv"),
+        ("cases SET readings", "train pump.toml train.csv"),
+        ("layouts SET sensors", "train pump.toml train.csv"),
+        ("journal SET payload", "journal pump.toml"),
+    ],
+)
+def test_damage_inside_a_value_is_reported(damage, line):
+    run("train pump.toml train.csv")
+    with closing(sqlite3.connect("pump.state/benchwatch.db")) as connection, connection:
+        connection.execute(f"UPDATE {damage} = x'7b00'")
+    with pytest.raises(StoreError, match="is damaged"):
+        run(line)
+
+
+def test_a_retraction_says_when_it_does_not_reach_the_diagnosis():
+    run("train pump.toml train.csv")
+    run("model rollback pump.toml 1")
+    name = run("labels pump.toml").splitlines()[-1].split()[0]
+    assert "version 1 is held" in run(f"retract pump.toml {name}")

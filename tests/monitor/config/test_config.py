@@ -26,10 +26,13 @@ from tests.support.rig import PUMP
         (PUMP + "[alarms]\nraise_at = 0.5", "clear_at .* is above raise_at"),
         (PUMP + '[network]\nedges = [["flow", "heat"], ["heat", "flow"]]', "make a cycle"),
         (PUMP + '[network]\nedges = [["clog", "speed"]]', "only another operating point"),
+        (PUMP.replace("above = 400", "above = nan"), "running: above must be a finite"),
+        (PUMP.replace("low = 100, ", ""), r"pressure\.limits: give low, high or both"),
+        (PUMP.replace('"10m"', f'"{10**20}d"'), "commissioning: .* is not a duration"),
         (PUMP + "[oops", "not valid TOML"),
         ("a = " + "[" * 5000, "not valid TOML"),
     ],
-    ids=range(18),
+    ids=range(21),
 )
 def test_a_bad_config_names_its_key(text, complaint):
     with pytest.raises(InputError, match=complaint):

@@ -152,8 +152,7 @@ def test_any_bytes_get_an_answer(verb, payload):
 
 def test_an_alarm_that_a_reload_removes_is_reported_and_the_rest_stay(rig):
     rig.feed(at(50, 5))
-    smaller = Rig(PUMP.replace('[sensors.heat]\ntopic = "pump"\nfield = "heat"', "")).config
-    rig.take(rig.pipeline.reconfigure(smaller, rig.now))
+    rig.reload(PUMP.replace('[sensors.heat]\ntopic = "pump"\nfield = "heat"', ""))
     removed = [change.alarm.id for change in rig.of(AlarmChanged) if change.cause == "removed"]
     assert (removed, rig.state(LIMIT)) == (["sensor.heat"], "unacked")
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from benchwatch.training.spans import resolve
 from tests.support.rig import PUMP, T0, Rig, pump_rows, samples
 
 
@@ -58,3 +59,49 @@ def test_the_label_signal_labels_from_its_place_among_the_readings(tmp_path):
     rig.restart()
     rig.feed(pump_rows(3))
     assert ranges(rig)[-1] == (20, 35, {})
+
+
+def test_an_alarm_ends_a_healthy_label_that_was_opened_during_its_on_delay(rig):
+    rig.feed(np.vstack([pump_rows(10), pump_rows(1, pressure=-200)]))
+    rig.command("label", faults={})
+    rig.feed(pump_rows(10, pressure=-200))
+    (label,) = rig.store.labels.all()
+    assert rig.store.history.count(1, label.start, label.stop) == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [({}, {"clog": "present"}), ({"clog": "present"}, {})]
+)
+@pytest.mark.parametrize(("end", "ended"), [(None, 29), (T0 + 20, 20), (T0 + 8, None)])
+def test_a_contradiction_that_starts_earlier_ends_an_open_label(rig, first, second, end, ended):
+    rig.feed(pump_rows(30))
+    rig.command("label", faults=first, start=T0 + 10)
+    rig.command("label", faults=second, start=T0 + 5, end=end)
+    assert ranges(rig)[0] == (10, ended, first)
+
+
+def test_regrading_one_of_two_open_faults_does_not_make_the_other_healthy(rig):
+    rig.command("label", faults={"clog": "present", "leak": "mild"}, start=T0)
+    rig.command("label", faults={"leak": "severe"}, start=T0 + 5)
+    assert resolve(rig.store.labels.all())[-1].faults == {"clog": "present", "leak": "severe"}
+
+
+def test_a_retracted_label_is_remembered_across_a_restart(rig):
+    rig.command("label", faults={}, id="mine")
+    rig.command("retract", label="mine")
+    rig.now += 1000
+    rig.restart()
+    assert rig.command("retract", label="mine").ok
+    assert "give this one a new id" in rig.command("label", faults={}, id="mine").message
+
+
+def test_closing_a_label_again_does_not_pretend_to_move_its_end(rig):
+    rig.command("label", faults={}, start=T0 - 50, id="mine")
+    assert all(rig.command("close", label="mine", end=T0 - 10).ok for _ in range(2))
+    assert "has ended already" in rig.command("close", label="mine", end=T0 - 20).message
+
+
+def test_a_commissioning_period_of_zero_assumes_nothing(tmp_path):
+    rig = Rig(PUMP.replace('"10m"', "0"), tmp_path)
+    rig.feed(pump_rows(100))
+    assert ranges(rig) == []

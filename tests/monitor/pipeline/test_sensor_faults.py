@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.support.rig import Rig, pump_rows
+from tests.support.rig import PUMP, Rig, pump_rows
 
 SPEED, PRESSURE, FLOW, HEAT = range(4)
 
@@ -67,3 +67,35 @@ def test_a_lost_speed_signal_does_not_leave_the_bench_idle(rig):
     assert rig.pipeline.status.state == "idle"
     rig.feed(pump_rows(40), silent=[SPEED])
     assert (rig.pipeline.status.state, rig.raised()) == ("no_data", ["sensor.speed"])
+
+
+@pytest.mark.parametrize("interruption", ["restart", "reload", "stop"])
+def test_a_stuck_sensor_stays_stuck_until_it_moves(tmp_path, interruption):
+    rig = Rig(folder=tmp_path)
+    rig.feed(np.vstack([pump_rows(60), held_at({HEAT: 70})]))
+    if interruption == "restart":
+        rig.restart()
+    elif interruption == "reload":
+        rig.reload(PUMP.replace("low = 100", "low = 90"))
+    else:
+        rig.feed(np.tile([0, 0, 0, 70], (40, 1)))
+    rig.feed(held_at({HEAT: 70}))
+    assert (rig.raised(), rig.state("sensor.heat")) == (["sensor.heat"], "unacked")
+    rig.feed(pump_rows(15, seed=2))
+    assert rig.state("sensor.heat") == "rtn_unacked"
+
+
+def test_a_reload_keeps_the_word_of_a_send_on_change_sensor():
+    text = PUMP.replace('role = "operating_point"', "send_on_change = true")
+    rig = Rig(text)
+    rig.feed(np.zeros((5, 4)))
+    rig.reload(text.replace("low = 100", "low = 90"))
+    rig.feed(np.zeros((60, 4)), silent=[SPEED])
+    assert (rig.pipeline.status.state, rig.raised()) == ("idle", [])
+
+
+def test_a_new_running_sensor_does_not_stay_suppressed(rig):
+    rig.feed(np.zeros((5, 4)))
+    rig.reload(PUMP.replace('sensor = "speed", above = 400', 'sensor = "flow", above = 5'))
+    rig.feed(pump_rows(5))
+    assert rig.state("sensor.flow") == "normal"

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from benchwatch.pipeline.events import Steps
 from benchwatch.state import load_model
-from benchwatch.training import Trainer
+from benchwatch.training import Trainer, labelled_cases
 from benchwatch.training.versions import hold_version
 from tests.support.rig import PUMP, T0, Rig, pump_rows
 
@@ -145,3 +145,51 @@ def test_changing_the_sensors_keeps_what_was_learned(rig):
     rig.feed(pump_rows(20, seed=2, pressure=-12))
     assert rig.raised() == ["clog"]
     assert rig.of(Steps)[-1].states[-1] == "monitoring"
+
+
+@pytest.mark.parametrize("held", [None, 1])
+def test_sensors_that_the_model_never_saw_do_not_show_health(rig, held):
+    hold_version(rig.store, held, "operator", "", rig.now)
+    rig.reload(PUMP.replace("[sensors.flow]", "[sensors.noise]"))
+    rig.learn()
+    rig.feed(pump_rows(8, seed=2), silent=[1, 3])
+    assert rig.pipeline.status.state == "no_data"
+
+
+def test_a_sensor_that_returns_to_the_config_is_known_again(rig):
+    for text in (PUMP.replace("[sensors.flow]", "[sensors.noise]"), PUMP):
+        rig.reload(text)
+        rig.learn()
+    rig.feed(pump_rows(20, seed=2, flow=10))
+    assert rig.raised() == ["unexplained"]
+
+
+def test_a_retraction_is_unlearned_even_if_pruning_comes_first(rig):
+    rig.reload(PUMP + '[history]\nkeep = "1m"')
+    label = episode(rig, {"clog": "present"}, pressure=-12)
+    rig.learn()
+    rig.command("retract", label=label)
+    rig.recorder.prune()
+    rig.learn()
+    assert rig.version().cases == 600
+
+
+def test_a_fault_whose_name_a_sensor_took_is_not_learned_as_health(rig):
+    episode(rig, {"noise": "present"}, heat=8)
+    rig.reload(PUMP.replace("[sensors.flow]", "[sensors.noise]"))
+    rig.learn()
+    assert rig.version().cases == 600
+
+
+def test_a_frozen_gateway_is_still_not_health_after_a_restart(rig):
+    rig.feed(np.tile([2000, 250, 40, 70], (60, 1)))
+    rig.restart()
+    rig.feed(np.tile([2000, 250, 40, 70], (60, 1)))
+    assert (rig.raised(), rig.state("unexplained")) == (["unexplained"], "unacked")
+
+
+def test_confirming_commissioning_does_not_make_a_broken_limit_health(tmp_path):
+    rig = Rig(folder=tmp_path)
+    rig.feed(np.vstack([pump_rows(500), pump_rows(100, seed=1, pressure=-200)]))
+    rig.command("confirm")
+    assert np.nanmin(labelled_cases(rig.config, rig.store)[1].readings[:, 1]) > 100

@@ -86,6 +86,7 @@ class AlarmBoard:
         rule, name = self._rules[column], self.ids[column]
         times, starts = view.block.rows.times.tolist(), view.block.starts.tolist()
         holds, ended = on.tolist(), off.tolist()
+        is_gone = (off & view.block.settled).tolist() if rule.is_diagnosed else ended
         is_active, since = self.alarms[name].active, self._since.get(name)
         blind = view.blind(self.alarms[name]).tolist() if is_active else []
         latest = None  # the last step in which the condition held
@@ -94,7 +95,7 @@ class AlarmBoard:
                 since = None
             if holds[row] and not (is_active and blind[row]):
                 latest = row
-            if not (ended[row] and not blind[row] if is_active else holds[row]):
+            if not (is_gone[row] and not blind[row] if is_active else holds[row]):
                 # Missing data break a run of good steps, but not a run of bad ones.
                 if is_active or ended[row]:
                     since = None
@@ -139,9 +140,19 @@ class AlarmBoard:
             self._forget_delay(name)
         self.idle = idle
         for rule in self._rules:
-            if rule.suppressible:
+            if rule.suppressible or not idle:
                 events += self._nudge(rule.id, "engine_off" if idle else "engine_on", time)
         return events
+
+    def frozen_readings(self) -> dict[str, float]:
+        """The values behind the active alarms of stuck sensors, and of many frozen together."""
+        return {
+            reading.sensor: reading.observed
+            for alarm in self.alarms.values()
+            if alarm.active and not alarm.id.startswith("limit.")
+            for reading in alarm.evidence
+            if reading.weight is None and isinstance(reading.observed, float)
+        }
 
     def fall_silent(self, time: float) -> list[AlarmChanged]:
         """Nothing is heard from any sensor."""

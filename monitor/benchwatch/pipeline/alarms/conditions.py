@@ -29,7 +29,7 @@ class Thresholds:
     """The rules' numbers as arrays, in the rules' order."""
 
     def __init__(self, config: Config, rules: list[Rule]) -> None:
-        likely = [rule for rule in rules if rule.kind in ("fault", "unexplained")]
+        likely = [rule for rule in rules if rule.is_diagnosed]
         self.raise_at = np.array([rule.raise_at for rule in likely])
         self.clear_at = np.array([rule.clear_at for rule in likely])
         self.limited = np.array([rule.subject for rule in rules if rule.kind == "limit"], np.int64)

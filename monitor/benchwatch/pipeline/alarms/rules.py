@@ -24,6 +24,10 @@ class Rule(NamedTuple):
     advice: str
     suppressible: bool  # by the engine being off
 
+    @property
+    def is_diagnosed(self) -> bool:
+        return self.kind in ("fault", "unexplained")
+
 
 def alarm_rules(config: Config, faults: Iterable[str]) -> list[Rule]:
     """Faults first, then `unexplained`, limits and sensors."""

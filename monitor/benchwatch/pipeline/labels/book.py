@@ -2,20 +2,18 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 
 from msgspec.structs import replace
 
 from benchwatch.config import Config
 from benchwatch.config.checks import check_fault_names, check_known, check_states
 from benchwatch.pipeline.events import LabelChanged
-from benchwatch_adapters.store.records import Label
+from benchwatch_adapters.store.records import Label, just_after, just_before
 from benchwatch_bn.errors import InputError
 
 SIGNAL = "label_topic"  # who gave the labels that come from the bench's own signal
-
-
-def just_before(time: float) -> float:
-    return math.nextafter(time, -math.inf)
+ITSELF = "benchwatch"  # who gives the commissioning label, and ends others
 
 
 def fault_states(config: Config, labels: Iterable[Label]) -> dict[str, tuple[str, ...]]:
@@ -32,9 +30,9 @@ def spelt_as_known(config: Config, labels: Sequence[Label], label: Label) -> Lab
     """Check a new label's names; another letter case does not make a new fault or state."""
     known, faults = fault_states(config, labels), {}
     for written, state in label.faults.items():
-        name = _known_spelling(written, known)
+        name = known_spelling(written, known)
         states = known.get(name, ("healthy",))
-        faults[name] = _known_spelling(state, states)
+        faults[name] = known_spelling(state, states)
         if faults[name] == "healthy":
             check_known(name, known, "fault")
         elif faults[name] not in states:
@@ -44,7 +42,7 @@ def spelt_as_known(config: Config, labels: Sequence[Label], label: Label) -> Lab
     return replace(label, faults=faults)
 
 
-def _known_spelling(name: str, known: Iterable[str]) -> str:
+def known_spelling(name: str, known: Iterable[str]) -> str:
     return next((own for own in known if own.casefold() == name.casefold()), name)
 
 
@@ -73,7 +71,7 @@ class LabelBook:
     def has_assumed(self) -> bool:
         return bool(self._assumed)
 
-    def add(self, label: Label) -> list[LabelChanged]:
+    def add(self, label: Label, present: float = math.inf) -> list[LabelChanged]:
         if label.id in self._labels:
             raise InputError(f"there is a label {label.id!r} already; give this one a new id")
         if label.end is not None and label.end < label.start:
@@ -81,13 +79,33 @@ class LabelBook:
         events = []
         if not label.assumed:
             for other in self._open_labels():
-                if other.start < label.start and _is_ended_by(other, label):
-                    events += self.close(other.id, just_before(label.start), label.by)
+                if other.start < label.stop and _contradicts(label, other):
+                    events += self._give_way(other, label, present)
             for other in self._those(self._assumed):
-                if is_healthy(label.faults) and _covers(label, other):
+                if (
+                    is_healthy(label.faults)
+                    and label.start <= other.start
+                    and other.stop <= label.stop
+                ):
                     events.append(self._confirm(other, label.by, label.note))
         self._keep(label)
         return [*events, LabelChanged(label=label, cause="added", by=label.by, reason=label.note)]
+
+    def _give_way(self, earlier: Label, later: Label, present: float) -> list[LabelChanged]:
+        """End an open label. Those of its faults that the later one is silent about go on."""
+        stop = later.start if earlier.start < later.start else min(later.stop, just_after(present))
+        events = self.close(earlier.id, just_before(stop), later.by)
+        rest = {
+            name: state
+            for name, state in earlier.faults.items()
+            if later.faults.get(name, state) == state
+        }
+        if later.faults and not is_healthy(rest):
+            names = (f"{earlier.id[:100]}-{number}" for number in count(2))
+            name = next(name for name in names if name not in self._labels)
+            going_on = replace(earlier, id=name, start=max(stop, earlier.start), faults=rest)
+            events.append(LabelChanged(label=self._keep(going_on), cause="added", by=later.by))
+        return events
 
     def close(self, name: str, end: float, by: str, reason: str = "") -> list[LabelChanged]:
         label = self.find(name)
@@ -96,18 +114,19 @@ class LabelBook:
         closed = self._keep(replace(label, end=max(end, just_before(label.start))))
         return [LabelChanged(label=closed, cause="closed", by=by, reason=reason)]
 
-    def close_healthy(self, end: float, reason: str) -> list[LabelChanged]:
+    def close_healthy(self, onset: float, time: float, reason: str) -> list[LabelChanged]:
         """Nobody vouches for health past an alarm or a stop; the bench's own signal still does."""
         ending = [
             label
             for label in self._open_labels()
-            if is_healthy(label.faults) and label.by != SIGNAL and label.start <= end
+            if is_healthy(label.faults) and label.by != SIGNAL and label.start <= time
         ]
-        return [e for label in ending for e in self.close(label.id, end, "benchwatch", reason)]
+        end = just_before(onset)
+        return [e for label in ending for e in self.close(label.id, end, ITSELF, reason)]
 
     def close_all(self, end: float, reason: str, given_by: str | None = None) -> list[LabelChanged]:
         ending = [label for label in self._open_labels() if given_by in (None, label.by)]
-        return [e for label in ending for e in self.close(label.id, end, "benchwatch", reason)]
+        return [e for label in ending for e in self.close(label.id, end, ITSELF, reason)]
 
     def retract(self, name: str, by: str, reason: str) -> list[LabelChanged]:
         label = self.find(name)
@@ -141,7 +160,7 @@ class LabelBook:
         return [self._labels[name] for name in sorted(names)]
 
 
-def _is_ended_by(earlier: Label, later: Label) -> bool:
+def _contradicts(later: Label, earlier: Label) -> bool:
     """Open labels of different faults coincide; any other later word ends an open label."""
     if SIGNAL in (earlier.by, later.by):
         return False
@@ -150,7 +169,3 @@ def _is_ended_by(earlier: Label, later: Label) -> bool:
     return not later.faults or any(
         later.faults.get(fault, state) != state for fault, state in earlier.faults.items()
     )
-
-
-def _covers(label: Label, other: Label) -> bool:
-    return label.start <= other.start and (label.end or math.inf) >= (other.end or math.inf)

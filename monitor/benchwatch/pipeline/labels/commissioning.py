@@ -4,6 +4,7 @@ import numpy as np
 
 from benchwatch.config import Config, duration_text
 from benchwatch.pipeline.events import Commissioned
+from benchwatch.pipeline.labels.book import ITSELF
 from benchwatch_adapters.store.records import Label
 from benchwatch_bn.arrays import Flags, Floats
 
@@ -23,8 +24,9 @@ def commission(
         id=f"commissioning-{start:.3f}-{now:.0f}",
         start=start,
         end=float(times[last]),
-        by="benchwatch",
+        by=ITSELF,
         note=f"the first {duration_text(config.commissioning)} of running",
         time=now,
+        commissioning=True,
         assumed=True,
     )

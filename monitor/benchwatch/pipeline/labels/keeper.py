@@ -1,26 +1,25 @@
 """All that labels a bench's history, behind one face."""
 
 import math
-from collections.abc import Iterable
-
-import numpy as np
+from collections.abc import Iterable, Iterator
 
 from benchwatch.config import Config
 from benchwatch.config.checks import naming
+from benchwatch.config.values import HEALTH_WORDS
 from benchwatch.pipeline import commands
 from benchwatch.pipeline.events import AlarmChanged, Commissioned, Event, LabelChanged
 from benchwatch.pipeline.labels.book import (
     SIGNAL,
     LabelBook,
     fault_states,
-    just_before,
+    is_healthy,
     spelt_as_known,
 )
 from benchwatch.pipeline.labels.commissioning import commission
 from benchwatch.pipeline.labels.signal import LabelSignal
 from benchwatch.pipeline.steps.screening import Screened
-from benchwatch_adapters.store.records import Label
-from benchwatch_adapters.timestamps import parse_time
+from benchwatch_adapters.store.records import Label, just_after, just_before
+from benchwatch_adapters.timestamps import LATEST, parse_time
 from benchwatch_bn.errors import InputError
 
 Outcome = tuple[list[LabelChanged], str]
@@ -58,7 +57,7 @@ class LabelKeeper:
         events += self.signal.label(self.book, times, now)
         events += self.end_health(changes)
         cases = times[block.cases]
-        if len(cases) and self._commissioned is not None:
+        if len(cases) and self._commissioned is not None and self._config.commissioning:
             starts = block.starts[block.cases]
             outcome = commission(
                 self._config, self._commissioned, cases, starts, self._last_case, now
@@ -76,11 +75,11 @@ class LabelKeeper:
     def end_health(self, changes: list[AlarmChanged]) -> list[LabelChanged]:
         events = []
         for change in changes:
-            alarm = change.alarm
+            alarm, time = change.alarm, change.alarm.time or 0.0
             if change.cause == "raised" and alarm.onset is not None:
-                events += self.book.close_healthy(just_before(alarm.onset), f"alarm {alarm.id}")
-            elif change.cause == "engine_off" and alarm.time is not None:
-                events += self.book.close_healthy(just_before(alarm.time), "the engine stopped")
+                events += self.book.close_healthy(alarm.onset, time, f"alarm {alarm.id}")
+            elif change.cause == "engine_off":
+                events += self.book.close_healthy(time, just_before(time), "the engine stopped")
         return events
 
     def end_timeline(self, time: float, reason: str) -> list[Event]:
@@ -97,16 +96,21 @@ class LabelKeeper:
             case commands.AddLabel():
                 return self._add(command, time, now)
             case commands.CloseLabel():
-                end = _moment("end", command.end, time)
-                if end < self.book.find(command.label).start and command.end is not None:
-                    raise InputError("the label would end before it starts")
-                events = self.book.close(command.label, end, command.by, command.reason)
-                return events, f"label {command.label} is closed"
+                return self._close(command, time)
             case commands.Retract():
                 events = self.book.retract(command.label, command.by, command.reason)
                 return events, f"label {command.label} is retracted"
         events = self.book.confirm(command.by, command.reason)
         return events, "the baseline is confirmed" if events else "no baseline awaits confirmation"
+
+    def _close(self, command: commands.CloseLabel, time: float) -> Outcome:
+        label, end = self.book.find(command.label), _moment("end", command.end, time)
+        if command.end is not None and end < label.start:
+            raise InputError("the label would end before it starts")
+        if command.end is not None and label.end not in (None, end):
+            raise InputError(f"label {label.id} has ended already; retract it and label again")
+        events = self.book.close(label.id, end, command.by, command.reason)
+        return events, f"label {label.id} is closed"
 
     def _add(self, command: commands.AddLabel, time: float, now: float) -> Outcome:
         if command.by == SIGNAL:
@@ -114,7 +118,7 @@ class LabelKeeper:
         standing = self.book.standing
         label = Label(
             id=command.id,
-            start=_moment("start", command.start, float(np.nextafter(time, np.inf))),
+            start=_moment("start", command.start, just_after(time)),
             end=None if command.end is None else _moment("end", command.end, time),
             faults=command.faults,
             by=command.by,
@@ -122,18 +126,29 @@ class LabelKeeper:
             time=now,
         )
         label = spelt_as_known(self._config, standing, label)
-        known = fault_states(self._config, standing)
-        news = [
-            f"; {state!r} is a new state of {name}" if name in known else f"; {name} is a new fault"
-            for name, state in label.faults.items()
-            if state not in known.get(name, ())
-        ]
-        return self.book.add(label), f"label {label.id} is added{''.join(news)}"
+        if is_healthy(label.faults) and (label.end or 0) > max(time, now) + commands.EXPIRY:
+            raise InputError("end: health cannot be vouched for in the future; leave it open")
+        news = "".join(_news(label, fault_states(self._config, standing)))
+        return self.book.add(label, time), f"label {label.id} is added{news}"
+
+
+def _news(label: Label, known: dict[str, tuple[str, ...]]) -> Iterator[str]:
+    for name, state in label.faults.items():
+        if state not in known.get(name, ()):
+            for word in HEALTH_WORDS & {state.casefold(), name not in known and name.casefold()}:
+                raise InputError(f"{word!r} would be learned as a fault; for health, write healthy")
+            yield (
+                f"; {state!r} is a new state of {name}"
+                if name in known
+                else f"; {name} is a new fault"
+            )
 
 
 def _moment(key: str, written: commands.Moment | None, default: float) -> float:
     with naming(key):
-        return default if written is None else parse_time(written)
+        if (time := default if written is None else parse_time(written)) >= LATEST:
+            raise InputError("that is too far in the future")
+    return time
 
 
 def _signals(config: Config) -> list[object]:

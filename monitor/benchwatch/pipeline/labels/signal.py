@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from benchwatch.config import Config
 from benchwatch.pipeline.events import LabelChanged
-from benchwatch.pipeline.labels.book import SIGNAL, LabelBook, just_before
-from benchwatch_adapters.store.records import Label
+from benchwatch.pipeline.labels.book import SIGNAL, LabelBook
+from benchwatch_adapters.store.records import Label, just_before
 from benchwatch_bn.arrays import Floats
 
 MAX_WAITING = 10_000  # changes of the signal while no step ends
@@ -44,7 +44,7 @@ class LabelSignal:
                 continue
             yield from book.close_all(just_before(start), "the signal changed", given_by=SIGNAL)
             if faults is not None:
-                name = f"signal-{start:.3f}-{now:.3f}"
+                name = f"signal-{start:.6f}-{now:.3f}"
                 label = Label(id=name, start=start, end=None, faults=faults, by=SIGNAL, time=now)
                 yield from book.add(label)
 

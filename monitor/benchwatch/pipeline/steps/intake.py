@@ -24,6 +24,12 @@ class Intake:
         self._stepper = Stepper(config, after)
         self._rejected: Counter[Rejection] = Counter()
 
+    def reconfigured(self, config: Config, now: float) -> "Intake":
+        """Its successor. The open step must be closed first."""
+        intake = Intake(config, now, self.clock.time, self._from_log)
+        intake._stepper.take_over(self._stepper)
+        return intake
+
     def time(self, now: float) -> float | None:
         """The present, as the bench's timestamps would have it."""
         if self._follows_wall:

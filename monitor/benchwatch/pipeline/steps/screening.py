@@ -8,7 +8,9 @@ import numpy as np
 from benchwatch.config import Config
 from benchwatch.pipeline.steps.stepper import SOUND, STUCK, Rows
 from benchwatch.pipeline.steps.stuck import StuckWatch
-from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.arrays import Flags, Floats, Ints
+
+SETTLING = 20  # cases of a run, for the moving averages to fill and the belief to follow
 
 _NEVER_HEARD, _OFF, _ON = -1, 0, 1
 
@@ -21,6 +23,7 @@ class Screened(NamedTuple):
     running: Flags  # [step]; neither is true while that is unknown
     cases: Flags  # [step]; running, and with evidence
     starts: Flags  # [step]; the first case of a run
+    settled: Flags  # [step]; the run is old enough to show that a fault has gone
 
 
 class Screen:
@@ -31,16 +34,17 @@ class Screen:
         self._running = config.running
         self._switch = list(config.sensors).index(config.running.sensor) if config.running else 0
         self._engine = _NEVER_HEARD
-        self._last_case = -math.inf
+        self._last_case, self._age = -math.inf, 0
 
     def screen(self, rows: Rows) -> Screened:
         idle, running = self._engine_states(rows)
-        stuck, frozen = self.stuck.check(np.where(running[:, None], rows.values, np.nan))
+        stuck, frozen = self.stuck.check(rows.values, running)
         rows.troubles[stuck] = STUCK
         readings = np.where(stuck, np.nan, rows.values)
         cases = running & (~np.isnan(readings) & self._is_evidence).any(axis=1)
-        starts = self._starts(rows.times, cases, idle)
-        return Screened(rows, readings, frozen, idle, running, cases, starts)
+        ages = self._ages(rows.times, cases, idle)
+        starts = cases & (ages == 1)
+        return Screened(rows, readings, frozen, idle, running, cases, starts, ages > SETTLING)
 
     def _engine_states(self, rows: Rows) -> tuple[Flags, Flags]:
         """A lost speed signal never stops diagnosis, nor leaves the bench looking idle."""
@@ -58,12 +62,15 @@ class Screen:
             running.append(self._engine == _ON)
         return np.array(idle), np.array(running)
 
-    def _starts(self, times: Floats, cases: Flags, idle: Flags) -> Flags:
-        starts = []
+    def _ages(self, times: Floats, cases: Flags, idle: Flags) -> Ints:
+        """How many cases the run has had by each step."""
+        ages = []
         for time, is_case, is_idle in zip(
             times.tolist(), cases.tolist(), idle.tolist(), strict=True
         ):
-            starts.append(is_case and not 0 <= time - self._last_case <= self._gap)
+            if is_case:
+                self._age = self._age + 1 if 0 <= time - self._last_case <= self._gap else 1
             if is_case or is_idle:
                 self._last_case = time if is_case else -math.inf
-        return np.array(starts)
+            ages.append(self._age)
+        return np.array(ages)

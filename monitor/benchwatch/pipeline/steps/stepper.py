@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchwatch.config.schema import GAP_STEPS, Config
 from benchwatch.pipeline.events import Rejection
@@ -45,6 +46,16 @@ class Stepper:
             own[_HIGH] = sensor.range.high if sensor.range else math.inf
         closed = np.floor((after + ROUNDING) / config.step)
         self._bench = np.array([config.step, np.nan, closed, after, after, -np.inf, 0, 0])
+        self._signals = [
+            (name, replace(sensor, limits=None, max_age=None, unit=""))
+            for name, sensor in config.sensors.items()
+        ]
+
+    def take_over(self, other: "Stepper") -> None:
+        """Keep what was heard of each unchanged signal, as it may not be sent again."""
+        for own, signal in zip(self._sensors, self._signals, strict=True):
+            if signal in other._signals:
+                own[_TIME:] = other._sensors[other._signals.index(signal), _TIME:]
 
     @property
     def open_until(self) -> float | None:

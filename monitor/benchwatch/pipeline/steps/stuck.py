@@ -46,9 +46,16 @@ class StuckWatch:
                 own[_LONGEST] = max(own[_LONGEST], habit.longest)
                 own[_LOW], own[_HIGH] = habit.low, habit.high
 
+    def recall(self, frozen: dict[str, float]) -> None:
+        """These sensors froze at these values before the watch began."""
+        for own, name in zip(self._state, self._names, strict=True):
+            if name in frozen:
+                own[_CHANGES] = max(own[_CHANGES], CHANGES_TO_KNOW)
+                own[_VALUE], own[_FLAT] = frozen[name], math.inf
+
     def study(self, healthy: Floats) -> dict[str, Habit]:
         """Add steps known to be healthy to what is known, and return all of that."""
-        self.check(healthy)
+        self.check(healthy, np.ones(len(healthy), np.bool_))
         state = self._state
         state[:, _LOW] = np.fmin(state[:, _LOW], np.fmin.reduce(healthy, initial=np.inf))
         state[:, _HIGH] = np.fmax(state[:, _HIGH], np.fmax.reduce(healthy, initial=-np.inf))
@@ -58,9 +65,9 @@ class StuckWatch:
             if own[_LOW] <= own[_HIGH]
         }
 
-    def check(self, values: Floats) -> Frozen:
+    def check(self, values: Floats, running: Flags) -> Frozen:
         stuck, together = np.zeros((2, *values.shape), np.bool_)
-        _check(np.ascontiguousarray(values), self._state, stuck, together)
+        _check(np.ascontiguousarray(values), running, self._state, stuck, together)
         return Frozen(stuck, together)
 
 
@@ -80,12 +87,15 @@ def _is_ordinary(own: Floats) -> bool:
 
 
 @kernel
-def _check(values: Floats, state: Floats, stuck: Flags, together: Flags) -> None:
+def _check(values: Floats, running: Flags, state: Floats, stuck: Flags, together: Flags) -> None:
     for row in range(len(values)):
         flat_sensors = watched = 0
         for s in range(len(state)):
             own, value = state[s], values[row, s]
             if not own[_WATCHED] or math.isnan(value):
+                continue
+            if not running[row]:  # at rest nothing gets stuck, but what was stays so
+                stuck[row, s] = value == own[_VALUE] and _is_overlong(own) and _is_ordinary(own)
                 continue
             watched += 1
             if value == own[_VALUE]:

@@ -103,16 +103,6 @@ def refuse_kinds(kinds: Sequence[tuple[str, str]]) -> None:
         )
 
 
-def tables_only(network: Network, holder: str) -> list[DiscreteNode]:
-    """The nodes, for a format that holds only tables."""
-    if lost := [node.name for node in network.nodes if not isinstance(node, DiscreteNode)]:
-        raise InputError(
-            f"{holder} would lose the continuous nodes {listed(lost)} and their edges; "
-            "a .json file holds the whole network, and a .dot file its graph"
-        )
-    return [node for node in network.nodes if isinstance(node, DiscreteNode)]
-
-
 def listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - 20} more" if len(names) > 20 else ""
     return ", ".join(map(repr, names[:20])) + more

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from benchwatch_adapters.networks.draft import Draft, tables_only
+from benchwatch_adapters.networks.draft import Draft
+from benchwatch_adapters.networks.tables import tables_only
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.network import DiscreteNode, GaussianNode, Network
 

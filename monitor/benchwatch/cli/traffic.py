@@ -43,10 +43,12 @@ def check(
     if topic is not None and payload is not None:
         _show(_try_message(config, topic, payload))
     elif live:
+        import asyncio
+
         from benchwatch.traffic.checking import check_live
 
         with progress(f"Listening to {config.broker.url}") as report:
-            findings = check_live(config, Duration.parse(listen), report)
+            findings = asyncio.run(check_live(config, Duration.parse(listen), report))
         _show(findings)
 
 

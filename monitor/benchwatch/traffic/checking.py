@@ -1,6 +1,5 @@
 """Trying a config on real messages, and saying what is wrong with each sensor."""
 
-import asyncio
 import time
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
@@ -8,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from benchwatch.config import Config, duration_text
 from benchwatch.traffic.layouts import guess_sources
-from benchwatch.traffic.listening import Report, collect
+from benchwatch.traffic.listening import Progress, collect
 from benchwatch.traffic.measuring import Heard, measure
 from benchwatch_adapters.mqtt.client import Message, MqttClient
 from benchwatch_adapters.mqtt.topics import covers
@@ -29,11 +28,7 @@ class Finding(NamedTuple):
     why: str = ""
 
 
-def check_live(config: Config, seconds: float, report: Report) -> list[Finding]:
-    return asyncio.run(_check_live(config, seconds, report))
-
-
-async def _check_live(config: Config, seconds: float, report: Report) -> list[Finding]:
+async def check_live(config: Config, seconds: float, report: Progress) -> list[Finding]:
     decoder = Decoder(config.channels, config.clock)
     async with MqttClient(config.broker, readings=decoder.topics) as client:
         await client.require_connection()

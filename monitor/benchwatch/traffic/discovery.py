@@ -17,7 +17,7 @@ from benchwatch.config.checks import MAX_SENSORS
 from benchwatch.config.schema import SensorConfig
 from benchwatch.drafts import Table, render_config
 from benchwatch.traffic.layouts import Guess, guess_sources
-from benchwatch.traffic.listening import Report, collect
+from benchwatch.traffic.listening import Progress, collect
 from benchwatch.traffic.measuring import Heard, measure
 from benchwatch.traffic.naming import sensor_names
 from benchwatch_adapters.mqtt.client import Message, MqttClient
@@ -70,7 +70,7 @@ def discover(
     settings: BrokerSettings,
     topic: str = "#",
     seconds: float = 10.0,
-    progress: Report = lambda _: None,
+    progress: Progress = lambda _: None,
     rebirth: bool = False,
 ) -> Discovery:
     """With `rebirth`, Sparkplug nodes are asked to name their metrics, now and by the daemon."""
@@ -83,7 +83,7 @@ def discover(
 
 
 async def _listen(
-    settings: BrokerSettings, topic: str, seconds: float, progress: Report, rebirth: bool
+    settings: BrokerSettings, topic: str, seconds: float, progress: Progress, rebirth: bool
 ) -> list[Message]:
     host = SparkplugHost(["+/+"] if rebirth else [])
     async with MqttClient(settings, readings=[topic]) as client:

@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator, Callable
 from benchwatch_adapters.mqtt.client import Message, MqttClient
 from benchwatch_bn.errors import InputError
 
-Report = Callable[[float], None]
+Progress = Callable[[float], None]  # is told the share done
 
 _POLL = 0.1  # seconds
 _MAX_MESSAGES, _MAX_BYTES = 200_000, 16 << 20
 
 
 async def batches(
-    client: MqttClient, seconds: float, report: Report
+    client: MqttClient, seconds: float, report: Progress
 ) -> AsyncIterator[list[Message]]:
     """What arrives within `seconds`, in batches that may be empty."""
     if not seconds > 0:
@@ -31,7 +31,7 @@ async def batches(
 async def collect(
     client: MqttClient,
     seconds: float,
-    report: Report,
+    report: Progress,
     watch: Callable[[list[Message]], None] = lambda _: None,
 ) -> list[Message]:
     """What arrives within `seconds`, or until there is plenty."""

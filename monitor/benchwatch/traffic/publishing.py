@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 from warnings import warn
 
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 
 from benchwatch.config import Config, SensorConfig
 from benchwatch.logfiles import read_bench_log
+from benchwatch.traffic.listening import Progress
 from benchwatch_adapters.mqtt.client import MqttClient, PublishError
 from benchwatch_adapters.payloads.encoder import Encoder
 from benchwatch_bn.errors import InputError
@@ -18,7 +18,7 @@ _WINDOW = 200  # messages awaiting their PUBACK
 
 
 async def publish_log(
-    config: Config, path: Path, speed: float, report: Callable[[float], None] = lambda _: None
+    config: Config, path: Path, speed: float, report: Progress = lambda _: None
 ) -> int:
     """Returns the number of messages, each confirmed by the broker. Speed 0 never waits."""
     _check(config, speed)

@@ -10,7 +10,7 @@ from warnings import warn
 import numpy as np
 
 from benchwatch.config import Config
-from benchwatch.traffic.listening import Report, batches
+from benchwatch.traffic.listening import Progress, batches
 from benchwatch_adapters.logs.writer import LogWriter, growing_log
 from benchwatch_adapters.mqtt.client import MqttClient
 from benchwatch_adapters.payloads.decoder import Decoder
@@ -20,7 +20,7 @@ from benchwatch_bn.errors import InputError
 
 
 async def record_log(
-    config: Config, path: Path, seconds: float, stop: asyncio.Event, report: Report
+    config: Config, path: Path, seconds: float, stop: asyncio.Event, report: Progress
 ) -> int:
     """Record until `seconds` have passed or `stop` is set. Returns the number of readings."""
     sources = [source.as_sent() for source in config.channels]

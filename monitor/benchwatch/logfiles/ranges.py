@@ -88,9 +88,8 @@ class RangeBuilder:
         return [ended] if ended else []
 
     def _codes_at(self, times: Floats, readings: Readings) -> Floats:
-        stamps, channels, values = readings.picked(
-            np.flatnonzero(readings.channels >= self._first_channel)
-        )
+        labels = np.flatnonzero(readings.channels >= self._first_channel)
+        stamps, channels, values = readings.picked(labels)
         codes = np.empty((len(self._columns), len(times)))
         for at, held in enumerate(self._held):
             own = channels == self._first_channel + at

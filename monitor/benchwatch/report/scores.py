@@ -136,7 +136,8 @@ def _pairs(
     present: Flags, values: Floats, kinds: Sequence[Lane], lanes: Sequence[Lane]
 ) -> Counter[tuple[str, str]]:
     rows = np.column_stack([present, _likeliest(values, lanes), np.isnan(values[:, -1])])
-    distinct, places = distinct_rows(rows)
+    packed, places = distinct_rows(np.packbits(rows, axis=1))
+    distinct = np.unpackbits(packed, axis=1, count=rows.shape[1])
     return Counter(
         {
             (_name(row, kinds), NO_DIAGNOSIS if row[-1] else _name(row[len(kinds) :], lanes)): n

@@ -22,7 +22,7 @@ HEALTHY_WORDS = (
     | {"no_fault", "nofault", "no_faults", "fault_free", "faultfree", "no_failure", "no_anomaly"}
 )
 # These mean health only by saying no to the column's name.
-NO_WORDS = frozenset({"0", "false", "no", "none", "off", "falsch"})
+NO_WORDS = frozenset({"0", "false", "no", "none", "absent", "off", "falsch"})
 YES_WORDS = frozenset({"1", "true", "yes", "on", "wahr"})
 _FAULTY_WORDS = frozenset({"fault", "faulty", "failure", "anomaly", "abnormal", "bad", "nok"})
 

@@ -1,5 +1,6 @@
 import pytest
 
+from benchwatch.config.values import HEALTH_WORDS
 from benchwatch_adapters.logs import text
 from benchwatch_adapters.logs.errors import LogWarning
 from benchwatch_bn.errors import InputError
@@ -140,3 +141,9 @@ def test_a_range_in_the_repeated_hour_needs_its_offset(tmp_path):
 def test_ranges_outside_the_log_are_counted(tmp_path):
     with pytest.warns(LogWarning, match="1 of the 2 ranges"):
         assert from_file(tmp_path, "start,end,label\n1,2,ok\n50,60,ok\n") == [(1, 2, {})]
+
+
+@pytest.mark.parametrize("word", sorted(HEALTH_WORDS))
+def test_what_means_health_to_a_command_means_health_in_a_log(tmp_path, word):
+    log = saved(tmp_path, f"time,speed,oil_pressure,label\n0,1,1,{word}\n1,1,1,leak\n")
+    assert read_whole(log).labels == [(0, 0, {}), (1, 1, {"label": "leak"})]

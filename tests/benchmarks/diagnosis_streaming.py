@@ -1,7 +1,7 @@
 """Learning from a stream whose labels come 100 steps late, against river's classifiers.
 
-Each set's training log is the stream. Every step is predicted before its label is known, and
-every method's probabilities are floored alike, since none can foresee a state not yet labelled.
+The stream is the end of each set's training log. Every step is predicted before its label is
+known, and all probabilities are floored alike, as river's are 0 for a state not yet labelled.
 """
 
 import sys
@@ -16,6 +16,7 @@ from tests.benchmarks.diagnosis_runs import log_loss, read, sensors_of
 from tests.support.benches import rows_of
 
 DELAY, TICK = 100, 5
+STEPS = 6260  # all of tep
 FLOOR = 1e-3
 PEERS = {
     "Gaussian naive Bayes": naive_bayes.GaussianNB,
@@ -61,7 +62,7 @@ def floored_loss(given, truth):
 
 
 def stream(name):
-    table = read(name, "train")
+    table = read(name, "train")[-STEPS:]
     states = ("healthy", *sorted(set(table["label"]) - {"healthy"}))
     spec = BenchSpec(tuple(map(SensorSpec, sensors_of(table))), (FaultSpec("label", states),))
     labels = np.array([[states.index(label)] for label in table["label"]])

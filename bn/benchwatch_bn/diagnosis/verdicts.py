@@ -32,22 +32,18 @@ class Tracker(Protocol):
 class Doubts:
     """Where nothing known fits, neither a known fault nor health may look certain.
 
-    What is taken goes to a fault's states of which nothing is known, or else evenly to all.
+    The states of which little or nothing is known are then the likeliest.
     """
 
-    def __init__(self, layout: Layout, known: list[int]) -> None:
-        strangers = np.ones(len(layout.fault_of))
-        strangers[layout.healthy] = strangers[known] = 0
-        count = np.bincount(layout.fault_of, strangers)[layout.fault_of]
-        sizes = layout.sizes[layout.fault_of]
-        self._open, self._stretch = count > 0, sizes / np.maximum(sizes - 1, 1)
-        self._towards = np.where(self._open, strangers / count.clip(1), 1 / sizes)
+    def __init__(self, layout: Layout, strangers: Floats) -> None:
+        """`strangers` weighs each state by how far it may be what has not been seen."""
+        total = np.bincount(layout.fault_of, strangers)[layout.fault_of]
+        self._open, self._strangers = total > 0, strangers / total.clip(1e-9)
+        self._sizes = layout.sizes[layout.fault_of]
 
     def apply(self, probabilities: Floats, health: Floats, doubt: Floats) -> Floats:
-        of_known = _DOUBT_OF_FAULT + (_DOUBT_OF_HEALTH - _DOUBT_OF_FAULT) * health[:, None]
-        taken = np.where(
-            self._open,
-            _LEAST_FOR_STRANGERS + doubt[:, None] * _FOR_STRANGERS,
-            _LEAST_DOUBT + doubt[:, None] * of_known * self._stretch,
-        )
-        return np.asarray((1 - taken) * probabilities + taken * self._towards)
+        given = self._open * (_LEAST_FOR_STRANGERS + doubt[:, None] * _FOR_STRANGERS)
+        probabilities = (1 - given) * probabilities + given * self._strangers
+        taken = doubt * (_DOUBT_OF_FAULT + (_DOUBT_OF_HEALTH - _DOUBT_OF_FAULT) * health)
+        evened = _LEAST_DOUBT + taken[:, None] * self._sizes / np.maximum(self._sizes - 1, 1)
+        return np.asarray((1 - evened) * probabilities + evened / self._sizes)

@@ -118,7 +118,7 @@ def test_a_bench_that_knows_no_fault_still_notices_one(faults):
     verdicts = diagnose(model, rig_cases(2, (50,), (50, "leak")))
     assert verdicts.unexplained[49] < 0.01 < 0.9 < verdicts.unexplained[-1]
     assert verdicts.probabilities[49] == pytest.approx([1, 0] * len(faults), abs=0.01)
-    assert verdicts.probabilities[-1] == pytest.approx([0.45, 0.55] * len(faults), abs=0.05)
+    assert verdicts.probabilities[-1] == pytest.approx([0.5, 0.5] * len(faults), abs=0.05)
 
 
 def test_a_discrete_sensor_is_evidence_and_a_constant_one_is_ordinary():

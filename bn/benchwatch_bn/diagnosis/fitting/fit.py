@@ -22,6 +22,7 @@ from benchwatch_bn.diagnosis.scoring.parameters import Parameters, is_settled, p
 
 # By layer, until held-out cases say otherwise. The simplest form has half of it.
 DEFAULT_WEIGHTS = np.array([0.4, 0.2, 0.06, 0.06])
+_CASES_TO_KNOW_A_STATE = 250
 
 
 class Fit:
@@ -46,6 +47,7 @@ class Fit:
             training.gauge,
             training.silences,
             self._states,
+            self._strangers(),
             training.conditions,
             training.trust,
             forms,
@@ -53,6 +55,14 @@ class Fit:
             settled,
             settling,
         )
+
+    def _strangers(self) -> Floats:
+        """One that has just begun to be labelled weighs as much as all the unseen together."""
+        cases = np.bincount(self.training.condition) @ self.training.states
+        little_known = cases < _CASES_TO_KNOW_A_STATE
+        little_known[[*self._layout.healthy, *self._experts]] = False
+        unseen = little_known & (cases == 0)
+        return np.asarray(np.where(unseen, 1 / max(unseen.sum(), 1), little_known))
 
     def _barred(self) -> Flags:
         """[condition, sensor]: no fault of the condition may have an edge to the sensor."""

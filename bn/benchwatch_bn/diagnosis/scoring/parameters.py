@@ -22,6 +22,7 @@ class Parameters:
     gauge: Gauge
     silences: list[list[Cells]]  # [point][layer]: what is left unexplained while a point is silent
     states: list[int]  # the faulty states that have cases or effects
+    strangers: Floats  # [state]; above 0 for those without effects and with few cases or none
     conditions: list[Hypothesis]  # those with cases; health first
     trust: Floats  # [condition]
     forms: list[Form]

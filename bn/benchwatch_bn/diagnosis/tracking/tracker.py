@@ -31,7 +31,7 @@ class LearnedTracker:
             Senses(self._layout, parameters.gauge),
             Novelty(parameters.forms),
         )
-        self._doubts = Doubts(self._layout, parameters.states)
+        self._doubts = Doubts(self._layout, parameters.strangers)
         self._silent: tuple[int, ...] = ()
         if isinstance(previous, LearnedTracker):
             self._take_over(previous)

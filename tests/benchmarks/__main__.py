@@ -1,0 +1,30 @@
+"""`make bench`: every benchmark, or those named, each in a process of its own."""
+
+import os
+import subprocess
+import sys
+
+BENCHMARKS = (
+    "diagnosis",
+    "diagnosis_streaming",
+    "diagnosis_engine",
+    "opinions",
+    "structure",
+    "paper",
+    "inference",
+    "commands",
+    "daemon",
+    "mqtt_ingest",
+    "logs",
+    "trials",
+    "payload_fuzz",
+)
+
+if "BENCH_DATA" not in os.environ:
+    sys.exit("Set BENCH_DATA to the folder of public data; docs/benchmarks.md describes it.")
+failed = []
+for name in sys.argv[1:] or BENCHMARKS:
+    print(f"\n## {name}", flush=True)
+    if subprocess.run([sys.executable, "-m", f"{__package__}.{name}"]).returncode:
+        failed.append(name)
+sys.exit(f"These did not finish: {', '.join(failed)}" if failed else 0)

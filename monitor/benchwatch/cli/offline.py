@@ -49,6 +49,8 @@ def train(
             for log in logs or ():
                 with progress(f"Reading {log.name}") as report:
                     staged.append(stage_log(config, store, log, label_file, healthy, report))
+            if label_file and not any(log.own_ranges for log in staged):
+                raise InputError(f"no range in {label_file} covers a log; do the time zones agree?")
             with store.database.transaction():
                 for staged_log in staged:
                     commit_log(config, store, staged_log, time.time())

@@ -32,7 +32,10 @@ def opened(
     with Store(Path(config.state_dir), create) as store:
         if writes:
             console.print(f"Store: {store.path}")
-        yield config, store
+        try:
+            yield config, store
+        except UnicodeEncodeError as error:  # a file's name or an argument, which the store keeps
+            raise InputError(f"{error.object[:80]!r} is not valid {error.encoding} text") from None
 
 
 def who(by: str | None) -> str:

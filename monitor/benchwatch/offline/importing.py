@@ -33,6 +33,7 @@ class StagedLog(NamedTuple):
     path: Path
     timeline: int
     ranges: list[LabelRange]
+    own_ranges: int  # those that `healthy` did not add
 
 
 def stage_log(
@@ -56,7 +57,7 @@ def stage_log(
         raise InputError(f"{log} has no labels; give --healthy, or a file of ranges with --labels")
     if not any(store.history.count(timeline, r.start, just_after(r.end)) for r in ranges):
         raise InputError(f"{log}: no label covers any of its steps; do their time zones agree?")
-    return StagedLog(log, timeline, ranges)
+    return StagedLog(log, timeline, ranges, len(player.labels))
 
 
 def discard_unlabelled_logs(store: Store) -> None:

@@ -55,7 +55,7 @@ class Pipeline:
         self._screen = self._new_screen(config)
         self._answers = Answers(saved.replies)
         commissioned = None if self._diagnoser.is_ready else saved.commissioned
-        self._labels = LabelKeeper(config, saved.labels, commissioned)
+        self._labels = LabelKeeper(config, saved.labels, commissioned, saved.time)
         self._state: BenchState = "no_data"
         self.status = self._status()
         self._unreported = self._configure_alarms()

@@ -171,6 +171,10 @@ class Trainer:
         store, model, state = self._store, learner.model(), learner.to_bytes()
         parts = {"panel": panel} if panel else {}
         if model is not None:
+            if learner.spec.imported:
+                # States that no longer fit it are refused here, not in the daemon's next step.
+                blank = np.full((1, len(learner.spec.sensors)), np.nan)
+                model.tracker().track(blank, np.ones(1, np.bool_))
             parts |= {"diagnosis": model.to_bytes(), "habits": msgspec.json.encode(ledger.habits)}
             self._round = min(max(FIRST_ROUND, math.ceil(model.cases / 4)), FULL_ROUND)
         with store.database.transaction():

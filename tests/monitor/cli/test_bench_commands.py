@@ -159,6 +159,10 @@ def test_an_imported_network_diagnoses_through_thresholds(folder):
     rows = replayed()
     assert float(rows[50]["clog.present"]) < 0.05
     assert float(rows[-1]["clog.present"]) > 0.9
+    (folder / "pump.toml").write_text(sensor)
+    with pytest.raises(InputError, match="states low, normal in the imported network"):
+        run("train pump.toml")
+    assert model()["number"] == 1
 
 
 def test_a_bad_config_exits_with_its_key_and_no_traceback(folder):
@@ -198,6 +202,7 @@ def test_training_on_mended_readings_replaces_the_old_ones():
         ("CLOG=present clog=healthy", "given twice"),
         ("healthy clog", "not both"),
         ("clog --from 5 --to 9999-12-31", "too far"),
+        ("clog --reason caf\udce9", "not valid utf-8"),
         ("healthy --to 2999-01-01", "future"),
     ],
 )
@@ -232,3 +237,19 @@ def test_a_retraction_says_when_it_does_not_reach_the_diagnosis():
     run("model rollback pump.toml 1")
     name = run("labels pump.toml").splitlines()[-1].split()[0]
     assert "version 1 is held" in run(f"retract pump.toml {name}")
+
+
+def test_a_label_file_that_misses_the_log_does_not_leave_its_faults_healthy(folder):
+    (folder / "ranges.csv").write_text(f"start,end,label\n{T0 + 4400},{T0 + 4599},clog\n")
+    with pytest.warns(UserWarning, match="outside"), pytest.raises(InputError, match="time zones"):
+        run("train pump.toml train.csv --healthy --labels ranges.csv")
+    assert run("labels pump.toml") == "There are no labels.\n"
+
+
+def test_a_retraction_withdraws_the_second_opinions_that_it_taught():
+    write_pump_log("more.csv", (pump_rows(300, seed=5), "healthy"), CLOG, start=T0 + 5000)
+    run("train pump.toml train.csv more.csv --second-opinions")
+    assert "network:clog.present" in replayed(options="--detail")[0]
+    run(f"retract pump.toml {run('labels pump.toml').splitlines()[-1].split()[0]}")
+    assert model()["cause"].endswith("the second opinions are withdrawn")
+    assert "network:clog.present" not in replayed(options="--detail")[0]

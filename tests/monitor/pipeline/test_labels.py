@@ -105,3 +105,20 @@ def test_a_commissioning_period_of_zero_assumes_nothing(tmp_path):
     rig = Rig(PUMP.replace('"10m"', "0"), tmp_path)
     rig.feed(pump_rows(100))
     assert ranges(rig) == []
+
+
+def test_health_declared_now_leaves_a_scheduled_fault_label_alone(rig):
+    rig.feed(pump_rows(5))
+    rig.command("label", faults={"clog": "present"}, start=T0 + 600)
+    rig.command("label", faults={})
+    assert ranges(rig)[0] == (600, None, {"clog": "present"})
+
+
+@pytest.mark.parametrize(("downtime", "end"), [(5, None), (9000, 9)])
+def test_nobody_vouches_for_health_past_a_long_downtime(rig, downtime, end):
+    rig.command("label", faults={}, start=T0)
+    rig.feed(pump_rows(10))
+    rig.now += downtime
+    rig.restart()
+    rig.feed(pump_rows(10, seed=1))
+    assert ranges(rig) == [(0, end, {})]

@@ -79,7 +79,8 @@ class LabelBook:
         events = []
         if not label.assumed:
             for other in self._open_labels():
-                if other.start < label.stop and _contradicts(label, other):
+                has_begun = other.start <= max(label.start, just_after(present))
+                if has_begun and other.start < label.stop and _contradicts(label, other):
                     events += self._give_way(other, label, present)
             for other in self._those(self._assumed):
                 if (

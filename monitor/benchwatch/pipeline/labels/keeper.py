@@ -27,14 +27,16 @@ Outcome = tuple[list[LabelChanged], str]
 
 class LabelKeeper:
     def __init__(
-        self, config: Config, labels: Iterable[Label], so_far: Commissioned | None
+        self, config: Config, labels: Iterable[Label], so_far: Commissioned | None, after: float
     ) -> None:
+        """History already reaches to the time `after`."""
         self.book = LabelBook(labels)
         self.signal = LabelSignal(config)
         self._config = config
         self._commissioned = so_far
         self._last_case = -math.inf
         self._has_heard_steps = False
+        self._unwatched_since = after
 
     def reconfigure(self, config: Config) -> None:
         if _signals(config) != _signals(self._config):
@@ -54,6 +56,9 @@ class LabelKeeper:
             self._has_heard_steps = True
             reason = "the signal was not followed for a time"
             events += self.book.close_all(just_before(times[0]), reason, given_by=SIGNAL)
+        since, self._unwatched_since = self._unwatched_since, math.inf
+        if times[0] - since > self._config.gap:
+            events += self.book.close_healthy(just_after(since), since, "the watch was interrupted")
         events += self.signal.label(self.book, times, now)
         events += self.end_health(changes)
         cases = times[block.cases]
@@ -134,14 +139,13 @@ class LabelKeeper:
 
 def _news(label: Label, known: dict[str, tuple[str, ...]]) -> Iterator[str]:
     for name, state in label.faults.items():
-        if state not in known.get(name, ()):
-            for word in HEALTH_WORDS & {state.casefold(), name not in known and name.casefold()}:
+        if state in known.get(name, ()):
+            continue
+        for word in (state,) if name in known else (name, state):
+            if word.casefold() in HEALTH_WORDS:
                 raise InputError(f"{word!r} would be learned as a fault; for health, write healthy")
-            yield (
-                f"; {state!r} is a new state of {name}"
-                if name in known
-                else f"; {name} is a new fault"
-            )
+        news = f"{state!r} is a new state of {name}" if name in known else f"{name} is a new fault"
+        yield f"; {news}"
 
 
 def _moment(key: str, written: commands.Moment | None, default: float) -> float:

@@ -27,7 +27,7 @@ LATEST_EDITS = 50
 
 @dataclass(frozen=True)
 class Handover:
-    model: Model
+    model: Model | None  # None if the one in use stays
     labels: list[Label]
     version: Version | None
     edits: list[EdgeEdit]
@@ -40,12 +40,13 @@ class Learning:
         config: Config,
         store: Store,
         vitals: Vitals,
+        in_use: int | None,
         adopt: Callable[[Handover], Awaitable[None]],
     ) -> None:
         self._config, self._retry_at = config, 0.0
         self._store, self._vitals, self._adopt = store, vitals, adopt
         self._thread = ThreadPoolExecutor(1, "learner")
-        self._idle_polls = 0
+        self._in_use, self._idle_polls = in_use, 0
         self._trainer: tuple[Config, Trainer] | None = None
         self._adopted: tuple[int | None, int | None] | None = None
 
@@ -76,7 +77,8 @@ class Learning:
         try:
             if handover := await loop.run_in_executor(self._thread, work, self._config):
                 await self._adopt(handover)
-                self._adopted = handover.model.version, handover.held
+                self._in_use = handover.version.number if handover.version else None
+                self._adopted = self._in_use, handover.held
         except Exception as error:
             self._trainer = None  # it starts again from the store
             self._report(error)
@@ -109,11 +111,10 @@ class Learning:
         active, held = models.active(), models.held()
         if (active, held) == self._adopted:
             return None
-        model = load_model(config, self._store)
         return Handover(
-            model=model,
+            model=None if active == self._in_use else load_model(config, self._store, active),
             labels=self._store.labels.all(),
-            version=None if model.version is None else models.version(model.version),
+            version=None if active is None else models.version(active),
             edits=models.edits(LATEST_EDITS),
             held=held,
         )

@@ -56,7 +56,7 @@ class Daemon:
         self._telemetry = Telemetry(config, pipeline, client, store, vitals)
         self._scribe = Scribe(config, store, vitals)
         self._outbox = Outbox(f"{prefix}/events", client, self._scribe, vitals)
-        self._learning = Learning(config, store, vitals, self._adopt)
+        self._learning = Learning(config, store, vitals, pipeline.version, self._adopt)
         self._intake = Intake(config, client, pipeline, self._dispatch, self._telemetry, vitals)
         self._desk = Desk(pipeline, self._dispatch, self._scribe, vitals)
         self.submit = self._desk.submit
@@ -149,7 +149,7 @@ class Daemon:
     async def _adopt(self, handover: Handover) -> None:
         await self._intake.lull()
         now, version = time.time(), handover.version
-        if handover.model.version != self.pipeline.version:
+        if handover.model:
             self._dispatch(self.pipeline.adopt(handover.model, handover.labels, now), now)
             self._announcer.alarms()  # a label may have named a new fault
         self._announcer.model(version, handover.edits, bool(handover.held))

@@ -15,7 +15,7 @@ UNKNOWN_SIZES = np.array([2.5, 7, 20])  # of "low" and "high", in healthy standa
 KNOWN_SIZES = np.array([0.5, 1.6])  # as multiples of what was stated or seen
 SEVERITY_SPREAD = 0.35
 # How far one sensor may stray from the pattern, as a share of the fault's size.
-NAMED_SLACK, SEEN_SLACK, NEIGHBOUR_SLACK, OTHER_SLACK = 0.45, 0.25, 0.35, 0.06
+NAMED_SLACK, SEEN_SLACK, NEIGHBOUR_SLACK, OTHER_SLACK = 0.45, 0.25, 0.35, 0.04
 _ONSET_SLOPE = 0.3
 
 

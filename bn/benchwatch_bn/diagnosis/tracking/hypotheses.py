@@ -16,7 +16,7 @@ from benchwatch_bn.diagnosis.scoring.novelty import Limits
 from benchwatch_bn.diagnosis.scoring.parameters import Parameters, prior_of
 
 MOST_COINCIDING = 4
-_UNSEEN_COST, _OVERLAP_COST = 0.5, 4.0  # nats a step
+_UNSEEN_COST, _OVERLAP_COST = 0.4, 4.0  # nats a step
 _BLIND_COST = 0.15  # keeps a fault with no evidence either way from drifting up
 
 

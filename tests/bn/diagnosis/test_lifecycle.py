@@ -128,6 +128,12 @@ def test_an_imported_network_diagnoses_unlearned_with_its_exact_posterior():
     assert verdicts.unexplained[-1] > 0.9
     assert verdicts.probabilities[-1] == pytest.approx(0.5)
 
+    wider = DiagnosisLearner(replace(spec, faults=(*spec.faults, FaultSpec("new", YES_OR_NO))))
+    lacking = (
+        wider.model().tracker().track(np.array([[0.0, 1]] + [[0, 2]] * 12), np.zeros(13, bool))
+    )
+    assert lacking.probabilities[[0, -1], 3] == pytest.approx([0.01, 0.5], abs=0.03)
+
     worn = np.arange(600) % 2
     learner.learn(Cases(np.column_stack([worn, worn]) * 1.0, worn[:, None], np.zeros(600, int)))
     taught = learner.model().tracker().track(np.array([[0.0, 1]]), np.ones(1, bool))

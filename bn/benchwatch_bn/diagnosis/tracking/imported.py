@@ -7,7 +7,7 @@ from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.scoring.novelty import Novelty
 from benchwatch_bn.diagnosis.structure import network_cases, states_in
-from benchwatch_bn.diagnosis.verdicts import Verdicts
+from benchwatch_bn.diagnosis.verdicts import Doubts, Verdicts
 from benchwatch_bn.inference import Inference
 from benchwatch_bn.network import DiscreteNode, Network
 
@@ -28,6 +28,8 @@ class ImportedTracker:
         drawn = np.where(hidden, np.nan, network.sample(_DRAWS, seed=spec.seed))
         self._least_evidence = self._engine.evaluate(drawn).log_evidence.min() - 1e-9
         self._novelty = Novelty()
+        self._health = self._layout.membership([()])
+        self._doubts = Doubts(self._layout, (1 - self._health[0]) * ~self._modelled)
 
     def track(self, readings: Floats, starts: Flags) -> Verdicts:
         self._readings = readings
@@ -35,6 +37,8 @@ class ImportedTracker:
         strange = (log_evidence < self._least_evidence).astype(float)
         unexplained = self._novelty.persisting(strange, np.array(starts, bool))
         unknown, never = np.full(readings.shape, np.nan), np.zeros(len(readings), bool)
+        doubted = self._doubts.apply(probabilities, np.ones(len(readings)), unexplained**2)
+        probabilities = np.where(self._modelled, probabilities, doubted)
         return Verdicts(probabilities, unexplained, never, unknown, unknown)
 
     def explain(self, row: int, fault: int | None) -> Floats:
@@ -48,9 +52,9 @@ class ImportedTracker:
         return np.asarray(support[0] - support[1:])
 
     def _evaluate(self, readings: Floats) -> tuple[Floats, Floats]:
-        """Even odds for a fault that the network lacks, and for all on impossible readings."""
+        """Health for a fault that the network lacks; even odds on impossible readings."""
         answer = self._engine.evaluate(network_cases(self._spec, self._network, readings, None))
-        probabilities = np.full((len(readings), len(self._modelled)), np.nan)
+        probabilities = np.repeat(self._health, len(readings), axis=0)
         probabilities[:, self._modelled] = answer.posteriors[:, self._columns]
         even = 1 / self._layout.sizes[self._layout.fault_of]
         return np.where(np.isnan(probabilities), even, probabilities), answer.log_evidence

@@ -15,14 +15,19 @@ Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, fastmath: set[str] | bool = False) -> Function:
     """Compile a hot loop: cached on disk, and free of the GIL so learning blocks nothing."""
     import numba
 
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     with suppress(RuntimeError):  # no folder is writable, so each start compiles
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel that may add in any order, so that its sums use vector instructions."""
+    return kernel(function, {"reassoc", "contract"})
 
 
 def distinct_rows(rows: NDArray[Any]) -> tuple[NDArray[Any], Ints]:

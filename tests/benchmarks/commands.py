@@ -54,10 +54,20 @@ def replaying(folder):
     for readings in train.to_dicts():
         peer.learn_one(readings, readings.pop("label"))
     theirs = len(rows) / cpu_seconds(lambda: [peer.predict_proba_one(x) for x in rows])
-    log, out = public_data("tep/test.csv.gz"), folder / "out.csv"
-    ours = len(rows) / fastest(BENCHWATCH, "replay", folder / "tep.toml", log, "--out", out)
-    figures = f"{ours:,.0f} steps/s", f"{theirs:,.0f} steps/s, river's GaussianNB alone"
-    row("`replay` on tep, start-up and files included", *figures, "twice", ours >= 2 * theirs)
+    log, opening = public_data("tep/test.csv.gz"), folder / "opening.csv"
+    pl.read_csv(log, infer_schema_length=None).head(2).write_csv(opening)
+    whole, start_up = (
+        fastest(BENCHWATCH, "replay", folder / "tep.toml", path, "--out", folder / "out.csv")
+        for path in (log, opening)
+    )
+    peer_rate = f"{theirs:,.0f} steps/s, river's GaussianNB, predicting only"
+    for what, seconds in (
+        (f"less its {start_up:.1f} s start-up", whole - start_up),
+        ("whole", whole),
+    ):
+        rate = len(rows) / seconds
+        ours = f"{rate:,.0f} steps/s ({rate / theirs:.1f}×)"
+        row(f"`replay` on tep, {what}", ours, peer_rate, "2×", rate >= 2 * theirs)
 
 
 def growth(folder):
@@ -66,7 +76,7 @@ def growth(folder):
     header("Simulated log", "`train`", "`replay`", "`replay --report`")
     for hours in (12, 120):
         log = folder / f"{hours}.csv"
-        benchwatch("simulate", "--duration", f"{hours}h", "--faults", "all", "--out", log)
+        benchwatch("simulate", "--duration", f"{hours}h", "--out", log)
         forget(config)
         commands = (
             ("train", config, log),

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from benchwatch import training  # loads the learner only if a replay has to learn
 from benchwatch.config import Config, duration_text
 from benchwatch.offline.playing import BLOCK_STEPS, LogPlayer
 from benchwatch.pipeline import Model, Saved
 from benchwatch.pipeline.events import Commissioned, Event, LabelChanged
 from benchwatch.state import Recorder, load_model
-from benchwatch.training import Trainer
 from benchwatch.training.expert import bench_spec, fingerprint
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.records import Version
@@ -53,7 +53,7 @@ class Replay:
         is_latest = number == store.models.latest()
         if diagnosis and is_latest and fingerprint(spec) != fingerprint(diagnosis.spec):
             # The config has changed; use the model that the daemon would make of it.
-            diagnosis = Trainer(self._config, store).learner(spec).model()
+            diagnosis = training.Trainer(self._config, store).learner(spec).model()
             panel = panel if panel and panel.fits(spec) else None
             self.model = replace(self.model, diagnosis=diagnosis, panel=panel)
 
@@ -61,7 +61,7 @@ class Replay:
         """Do as a new daemon would, on a store that is thrown away."""
         player.block_steps = COMMISSIONING_STEPS
         with tempfile.TemporaryDirectory() as folder, Store(Path(folder)) as store:
-            recorder, trainer = Recorder(self._config, store), Trainer(self._config, store)
+            recorder, trainer = Recorder(self._config, store), training.Trainer(self._config, store)
             unrecorded = []
             for event in events:
                 yield event

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from benchwatch_bn.arrays import Floats, Ints, kernel
+from benchwatch_bn.arrays import Floats, Ints, kernel, summing_kernel
 
-_PRODUCTS_AT_ONCE = 1 << 19
+_PRODUCTS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Scorer:
         return Scores(*scores)
 
 
-@kernel
+@summing_kernel
 def _score(
     values: Floats,
     first: int,
@@ -98,14 +98,13 @@ def _score(
     freedom: float,
     scores: Floats,
 ) -> None:
-    """With P a cell's precision, `products` holds P·x and `pulls` P·mean."""
+    """With P a cell's precision, `products` holds P·x and `pulls` P·mean. It is overwritten."""
     size = values.shape[1]
     missing, factor = np.empty(size, np.int64), np.empty((size, size))
-    gradient, diagonal, known = np.empty(size), np.empty(size), np.empty(size)
-    diagonals = np.empty(means.shape)
+    known, diagonals, whole_diagonals = np.empty(size), np.empty(means.shape), np.empty(means.shape)
     for cell in range(len(means)):
         for sensor in range(size):
-            diagonals[cell, sensor] = precisions[cell, sensor, sensor]
+            whole_diagonals[cell, sensor] = precisions[cell, sensor, sensor]
     for offset in range(len(products)):
         row, absent = first + offset, 0
         for sensor in range(size):
@@ -114,31 +113,34 @@ def _score(
                 known[sensor], missing[absent] = 0.0, sensor
                 absent += 1
         for hypothesis in range(len(bounds) - 1 if absent < size else 0):
-            best, total = -np.inf, 0.0
+            best, total, likeliest = -np.inf, 0.0, bounds[hypothesis]
             for cell in range(bounds[hypothesis], bounds[hypothesis + 1]):
+                density, distance = constants[cell], 0.0
                 for sensor in range(size):
-                    gradient[sensor] = products[offset, cell, sensor] - pulls[cell, sensor]
-                    diagonal[sensor] = diagonals[cell, sensor]
-                density = constants[cell]
+                    products[offset, cell, sensor] -= pulls[cell, sensor]
                 if absent:
+                    for sensor in range(size):
+                        diagonals[cell, sensor] = whole_diagonals[cell, sensor]
+                    gradient, diagonal = products[offset, cell], diagonals[cell]
                     density -= _integrate(
                         precisions[cell], missing, absent, gradient, diagonal, factor
                     )
-                distance = 0.0
                 for sensor in range(size):
-                    distance += gradient[sensor] * (known[sensor] - means[cell, sensor])
+                    deviation = known[sensor] - means[cell, sensor]
+                    distance += products[offset, cell, sensor] * deviation
                 distance = max(distance, 0.0)
-                power = (freedom + size - absent) / 2
-                density -= power * np.log(1 + distance / freedom)
+                density -= (freedom + size - absent) / 2 * np.log(1 + distance / freedom)
                 if density <= best:
                     total += np.exp(density - best)
                     continue
-                best, total, worst = density, total * np.exp(best - density) + 1, 0.0
-                for sensor in range(size):
-                    if gradient[sensor] ** 2 > worst * diagonal[sensor]:
-                        worst = gradient[sensor] ** 2 / diagonal[sensor]
-                scores[1, row, hypothesis], scores[2, row, hypothesis] = distance, worst
-                scores[3, row, hypothesis] = cell - bounds[hypothesis]
+                best, total, likeliest = density, total * np.exp(best - density) + 1, cell
+                scores[1, row, hypothesis] = distance
+            worst, left = 0.0, diagonals if absent else whole_diagonals
+            for sensor in range(size):
+                if products[offset, likeliest, sensor] ** 2 > worst * left[likeliest, sensor]:
+                    worst = products[offset, likeliest, sensor] ** 2 / left[likeliest, sensor]
+            scores[2, row, hypothesis] = worst
+            scores[3, row, hypothesis] = likeliest - bounds[hypothesis]
             scores[0, row, hypothesis] = best + np.log(total)
 
 

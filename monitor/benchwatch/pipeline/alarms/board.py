@@ -1,5 +1,6 @@
 """Every alarm of a bench: delays, suppression, and operators' commands."""
 
+import math
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
@@ -18,6 +19,8 @@ from benchwatch.pipeline.steps.screening import Screened
 from benchwatch.pipeline.steps.stepper import SILENT
 from benchwatch_bn.arrays import Flags
 
+REFRESH = 1.0  # seconds
+
 
 class AlarmBoard:
     def __init__(self, saved: Mapping[str, AlarmStatus]) -> None:
@@ -27,6 +30,7 @@ class AlarmBoard:
         self._since: dict[str, float] = {}
         self._pending: dict[str, AlarmStatus] = {}
         self._clearest: dict[str, tuple[Evidence, ...]] = {}  # of each active alarm so far
+        self._refreshed: dict[str, float] = {}
 
     def configure(self, config: Config, diagnoser: Diagnoser, time: float) -> list[AlarmChanged]:
         """Set which alarms exist. Those that remain keep their state."""
@@ -116,12 +120,19 @@ class AlarmBoard:
             self._forget_delay(name)
         else:
             self._since[name] = since
-        if latest is not None and (is_active or since is not None):
-            described = view.describe(self.alarms[name], rule, latest)
-            (self.alarms if is_active else self._pending)[name] = described
-            if is_active:
-                so_far = self._clearest.get(name, ())
-                self._clearest[name] = max(described.evidence, so_far, key=_total_weight)
+        if latest is not None and is_active:
+            self._refresh(rule, latest, times[latest], view)
+        elif latest is not None and since is not None:
+            self._pending[name] = view.describe(self.alarms[name], rule, latest)
+
+    def _refresh(self, rule: Rule, row: int, time: float, view: Conditions) -> None:
+        """Evidence costs more than a diagnosis, so it is renewed only now and then."""
+        alarm = replace(self.alarms[rule.id], probability=view.probability(rule, row))
+        if abs(time - self._refreshed.get(rule.id, math.inf)) >= REFRESH - self._tolerance:
+            alarm, self._refreshed[rule.id] = view.describe(alarm, rule, row), time
+            so_far = self._clearest.get(rule.id, ())
+            self._clearest[rule.id] = max(alarm.evidence, so_far, key=_total_weight)
+        self.alarms[rule.id] = alarm
 
     def _forget_delay(self, name: str) -> None:
         self._since.pop(name, None)

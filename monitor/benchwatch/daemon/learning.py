@@ -32,6 +32,7 @@ class Handover:
     version: Version | None
     edits: list[EdgeEdit]
     held: int | None
+    latest: int | None  # a `train` makes one, with new labels, even while another is held
 
 
 class Learning:
@@ -78,7 +79,7 @@ class Learning:
             if handover := await loop.run_in_executor(self._thread, work, self._config):
                 await self._adopt(handover)
                 self._in_use = handover.version.number if handover.version else None
-                self._adopted = self._in_use, handover.held
+                self._adopted = handover.latest, handover.held
         except Exception as error:
             self._trainer = None  # it starts again from the store
             self._report(error)
@@ -108,13 +109,15 @@ class Learning:
 
     def _hand_over(self, config: Config) -> Handover | None:
         models = self._store.models
-        active, held = models.active(), models.held()
-        if (active, held) == self._adopted:
+        latest, held = models.latest(), models.held()
+        if (latest, held) == self._adopted:
             return None
+        active = held or latest
         return Handover(
             model=None if active == self._in_use else load_model(config, self._store, active),
             labels=self._store.labels.all(),
             version=None if active is None else models.version(active),
             edits=models.edits(LATEST_EDITS),
             held=held,
+            latest=latest,
         )

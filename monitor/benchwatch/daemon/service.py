@@ -149,9 +149,8 @@ class Daemon:
     async def _adopt(self, handover: Handover) -> None:
         await self._intake.lull()
         now, version = time.time(), handover.version
-        if handover.model:
-            self._dispatch(self.pipeline.adopt(handover.model, handover.labels, now), now)
-            self._announcer.alarms()  # a label may have named a new fault
+        self._dispatch(self.pipeline.adopt(handover.model, handover.labels, now), now)
+        self._announcer.alarms()  # a label may have named a new fault
         self._announcer.model(version, handover.edits, bool(handover.held))
         if version:
             self._telemetry.adopted(version)

@@ -22,7 +22,6 @@ from benchwatch.pipeline.events import (
 )
 from benchwatch.pipeline.labels.keeper import LabelKeeper
 from benchwatch.pipeline.model import Diagnoser, Findings, Model
-from benchwatch.pipeline.steps.clock import chosen, part
 from benchwatch.pipeline.steps.intake import Intake
 from benchwatch.pipeline.steps.screening import Screen, Screened
 from benchwatch.pipeline.steps.stepper import Rows
@@ -85,10 +84,10 @@ class Pipeline:
         for place in np.flatnonzero(readings.channels >= sensors).tolist():
             time, channel, value = (column[place].item() for column in readings)
             if self._labels.signal.is_news(channel - sensors, value):
-                events += self._take(_sensors_only(part(readings, start, place), sensors))
+                events += self._take(_of_sensors(readings, slice(start, place), sensors))
                 start = place
                 self._labels.signal.hear(channel - sensors, value, self._signal_time(time))
-        rest = _sensors_only(part(readings, start, len(readings.times)), sensors)
+        rest = _of_sensors(readings, slice(start, None), sensors)
         return self._finish(events + self._take(rest))
 
     def deadline(self, now: float) -> float:
@@ -114,10 +113,10 @@ class Pipeline:
         *events, reply = self._answers.answer(verb, payload, now, retained, self._act)
         return [*self._finish(events), reply]
 
-    def adopt(self, model: Model, labels: Iterable[Label], now: float) -> list[Event]:
+    def adopt(self, model: Model | None, labels: Iterable[Label], now: float) -> list[Event]:
         self._now = now
         self._labels.book.know(labels)
-        return self._finish(self._use(model))
+        return self._finish(self._use(model) if model else [])
 
     def reconfigure(self, config: Config, now: float) -> list[Event]:
         self._now, events = now, []
@@ -225,5 +224,5 @@ class Pipeline:
         return events
 
 
-def _sensors_only(readings: Readings, sensors: int) -> Readings:
-    return chosen(readings, readings.channels < sensors)
+def _of_sensors(readings: Readings, stretch: slice, sensors: int) -> Readings:
+    return readings.picked(stretch).picked(readings.channels[stretch] < sensors)

@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 
 from benchwatch.config import Config
-from benchwatch.config.schema import GAP_STEPS
 from benchwatch.pipeline.steps.stuck import StuckWatch
 from benchwatch.training.expert import bench_spec, fingerprint
 from benchwatch.training.ledger import Ledger, read_ledger, write_ledger
@@ -20,11 +19,16 @@ from benchwatch_bn.diagnosis import DiagnosisLearner
 from benchwatch_bn.diagnosis.bench import BenchSpec, Cases
 from benchwatch_bn.learning import Edit
 
-FIRST_ROUND, FULL_ROUND = 100, 1000  # cases; early rounds are small
+FIRST_ROUND, FULL_ROUND = 20, 1000  # cases
 LULL = 5.0  # seconds without a new case, after which those gathered are learned
 LONGEST_WAIT = 600.0  # seconds
 
 Progress = Callable[[float], None]
+
+
+def round_size(known: int) -> int:
+    """How many cases to gather of a condition of which `known` were taught: few while it is new."""
+    return min(max(FIRST_ROUND, math.ceil(known / 4)), FULL_ROUND)
 
 
 class Trainer:
@@ -72,6 +76,7 @@ class Trainer:
                 edits = net_edits(store, learner.model(), edits)
             self._save(learner, ledger, panel, edits, cause, now)
         self._seen, self._ahead, self._learned_at = seen, syllabus.ahead, now
+        self._round = sum(map(self._count, self._ahead)) + round_size(self._known(syllabus))
         return bool(cause)
 
     def learner(self, spec: BenchSpec) -> DiagnosisLearner:
@@ -99,7 +104,15 @@ class Trainer:
         has_waited = gathered > 0 and (
             is_overdue or (is_lull and self._gathered_at > self._learned_at)
         )
-        return has_waited or gathered >= self._round + GAP_STEPS
+        return has_waited or gathered >= self._round
+
+    def _known(self, syllabus: Syllabus) -> int:
+        """The cases taught of the condition that comes next, as far as they matter."""
+        coming, known = [span.faults for span in syllabus.ahead[:1]], 0
+        for span in reversed(syllabus.recorded):
+            if span.faults in coming and round_size(known) < FULL_ROUND:
+                known += self._count(span)
+        return known
 
     def _count(self, span: Span) -> int:
         return self._store.history.count(span.timeline, span.start, span.stop)
@@ -176,7 +189,6 @@ class Trainer:
                 blank = np.full((1, len(learner.spec.sensors)), np.nan)
                 model.tracker().track(blank, np.ones(1, np.bool_))
             parts |= {"diagnosis": model.to_bytes(), "habits": msgspec.json.encode(ledger.habits)}
-            self._round = min(max(FIRST_ROUND, math.ceil(model.cases / 4)), FULL_ROUND)
         with store.database.transaction():
             version = save_version(store, learner.spec, model, parts, edits, cause, now)
             store.models.set_learner(state=state)

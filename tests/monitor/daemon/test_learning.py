@@ -49,3 +49,12 @@ def test_labels_teach_an_add_a_delete_and_a_reverse_as_beta_rises(tmp_path):
         rig.wait_for("model", cases=models[1]["cases"])
         benchwatch("model", "rollback", rig.config, models[0]["version"])
         rig.wait_for("model", version=models[0]["version"], held=True)
+
+        log = tmp_path / "log.csv"
+        table = [",".join(map(str, row.values())) for row in rows(9000, 200)]
+        log.write_text("\n".join([",".join(["time", *SENSORS]), *table]))
+        rig.forget()
+        benchwatch("train", rig.config, log, "--healthy")
+        label = benchwatch("labels", rig.config).stdout.splitlines()[-1].split()[0]
+        rig.daemon.until(lambda: rig.command("retract", label=label)["ok"])
+        assert rig.daemon.metrics()["model_version"] == models[0]["version"]

@@ -107,6 +107,13 @@ def test_rounds_wait_for_cases_to_gather_under_an_open_label(rig):
     assert rig.version().cases == 600 + 350 - 30
 
 
+def test_a_fault_that_is_new_is_learned_in_small_rounds(rig):
+    rig.command("label", faults={"clog": "present"})
+    rig.trainer.catch_up(rig.now)
+    rig.feed(pump_rows(20, seed=2, pressure=-12))
+    assert rig.trainer.catch_up(rig.now)
+
+
 def test_a_restarted_or_second_trainer_counts_each_case_once(rig):
     episode(rig, {"clog": "present"}, pressure=-12)
     assert Trainer(rig.config, rig.store).learn(rig.now)

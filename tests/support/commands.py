@@ -1,5 +1,7 @@
 """Running the command line inside the test's process."""
 
+import shlex
+
 from typer.testing import CliRunner
 
 from benchwatch.cli import build_app
@@ -8,3 +10,10 @@ from benchwatch.cli import build_app
 def invoke(*arguments, **options):
     words = list(map(str, arguments))
     return CliRunner().invoke(build_app(words), words, **options)
+
+
+def run(line):
+    """What a command line printed. It must succeed; an `InputError` is left to propagate."""
+    result = invoke(*shlex.split(line), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output

@@ -45,6 +45,11 @@ class EdgeEdit(msgspec.Struct, frozen=True, kw_only=True):
     time: float
     version: int
 
+    @property
+    def summary(self) -> str:
+        """Such as "added speed → fuel_pressure"."""
+        return f"{self.rule.removesuffix('e')}ed {self.parent} → {self.child}"
+
 
 class Version(msgspec.Struct, frozen=True, kw_only=True):
     """One model version, in brief."""

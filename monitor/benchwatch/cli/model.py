@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from benchwatch_adapters.store.records import Version
 
 Number = Annotated[int | None, typer.Option("--version", min=1, help="[default: the active one]")]
-_DONE = {"add": "added", "delete": "deleted", "reverse": "reversed"}
 
 
 def show(
@@ -57,9 +56,7 @@ def history(
             console.print(_heading(store, version))
             for e in version.edits:
                 figures = f"gain {e.gain:.3g}, distance {e.distance:.3g}, β {e.beta:.2f}"
-                typer.echo(
-                    f"  {_DONE[e.rule]} {e.parent} → {e.child}, because {e.reason} ({figures})"
-                )
+                typer.echo(f"  {e.summary}, because {e.reason} ({figures})")
 
 
 def rollback(

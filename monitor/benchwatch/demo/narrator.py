@@ -11,7 +11,6 @@ from benchwatch_adapters.store.records import Version
 
 POLL = 0.1  # seconds; at the demo's pace, an alarm's off-delay alone lasts ten times as long
 EDITS_SHOWN = 10
-_DONE = {"add": "added", "delete": "deleted", "reverse": "reversed"}
 
 
 class Narrator:
@@ -45,7 +44,7 @@ class Narrator:
             await asyncio.sleep(POLL)
 
     def _tell_version(self, version: Version) -> None:
-        lines = [f"{_DONE[e.rule]} edge {e.parent} → {e.child}" for e in version.edits]
+        lines = [edit.summary for edit in version.edits]
         if (more := len(lines) - EDITS_SHOWN) > 0:
             lines[EDITS_SHOWN:] = [f"and {more} more edits"]
         counts = f"{len(version.edges)} edges from {version.cases:,} cases, β = {version.beta:.2f}"

@@ -9,7 +9,6 @@ from benchwatch.config import Config
 from benchwatch.logfiles import LabelRange, read_bench_log
 from benchwatch.pipeline import Pipeline, Saved
 from benchwatch.pipeline.events import Event, Rejected, TimelineEnded
-from benchwatch.pipeline.steps.clock import part
 from benchwatch_bn.errors import InputError
 
 BLOCK_STEPS = 2000
@@ -40,7 +39,7 @@ class LogPlayer:
             start, size = 0, len(block.readings.times)
             while start < size:
                 stop = min(start + self.block_steps * len(self._config.sensors), size)
-                yield from self.pipeline.feed(part(block.readings, start, stop), 0.0)
+                yield from self.pipeline.feed(block.readings.picked(slice(start, stop)), 0.0)
                 progress(done + (block.fraction - done) * stop / size)
                 start = stop
             done = block.fraction

@@ -1,13 +1,9 @@
 """Steps as the columns of `replay`'s table."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from benchwatch.pipeline.events import Steps
-from benchwatch_bn.arrays import Floats
-
-Column = Floats | Sequence[str]
+from benchwatch_adapters.logs.writer import Column
 
 
 def table_columns(steps: Steps, detail: bool) -> dict[str, Column]:

@@ -1,32 +1,23 @@
 import csv
 import gzip
 import json
-import shlex
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from benchwatch.cli import build_app
 from benchwatch.config import load_config
 from benchwatch.training import labelled_cases
 from benchwatch_adapters import read_network
 from benchwatch_adapters.store import Store, StoreError
 from benchwatch_bn.errors import InputError
+from tests.support.commands import run
 from tests.support.daemon import benchwatch
 from tests.support.rig import PUMP, T0, pump_rows, write_pump_log
 
 HEALTH, CLOG = (pump_rows(800), "healthy"), (pump_rows(200, seed=1, pressure=-12), "present")
-
-
-def run(line):
-    words = shlex.split(line)
-    result = CliRunner().invoke(build_app(words), words, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.output
 
 
 def model():

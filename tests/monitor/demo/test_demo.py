@@ -41,7 +41,9 @@ def test_the_terminal_shows_edges_then_two_faults_named_and_cleared(tmp_path):
         told = read_until(process, "Your turn")
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE) == 0
-    assert re.search(r"Page: +http://127.0.0.1:\d+/.*added edge.*Injecting", told, re.DOTALL)
+    assert re.search(
+        r"Page: +http://127.0.0.1:\d+/.*edges.*added \w+ → .*Injecting", told, re.DOTALL
+    )
     assert re.findall(r"(Injecting|ALARM|Repairing|CLEARED).*? (\w+)(?:,|\n)", told) == [
         (what, fault)
         for fault in ("filter_blocked", "breather_blocked")

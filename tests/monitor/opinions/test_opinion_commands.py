@@ -2,19 +2,12 @@ import csv
 import re
 
 import pytest
-from typer.testing import CliRunner
 
-from benchwatch.cli import build_app
 from benchwatch_bn.errors import InputError
+from tests.support.commands import run
 from tests.support.rig import PUMP, pump_rows, write_pump_log
 
 HEALTH, CLOG = (pump_rows(300), "healthy"), (pump_rows(100, seed=1, pressure=-12), "present")
-
-
-def run(line):
-    result = CliRunner().invoke(build_app(line.split()), line.split(), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.output
 
 
 @pytest.fixture(autouse=True)

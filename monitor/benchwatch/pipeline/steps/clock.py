@@ -10,7 +10,6 @@ import numpy as np
 
 from benchwatch.pipeline.events import Rejection
 from benchwatch_adapters.readings import Readings
-from benchwatch_bn.arrays import Flags
 
 WITNESSES = 2  # later timestamps that must agree with a jump of more than a gap
 SLACK = 60.0  # seconds by which a gateway's clock may lead ours
@@ -21,18 +20,6 @@ MAX_HELD = 200_000  # samples
 class Admitted(NamedTuple):
     readings: Readings
     rewound: bool  # time went back just before these
-
-
-def chosen(readings: Readings, which: Flags | slice) -> Readings:
-    return Readings(readings.times[which], readings.channels[which], readings.values[which])
-
-
-def part(readings: Readings, start: int, stop: int) -> Readings:
-    return chosen(readings, slice(start, stop))
-
-
-def _joined(parts: list[Readings]) -> Readings:
-    return Readings(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class BenchClock:
@@ -65,14 +52,14 @@ class BenchClock:
         rewound = False
         for start, stop in pairwise(bounds):
             before = self.time
-            instants = self._judge(part(readings, start, stop), now, rejected)
+            instants = self._judge(readings.picked(slice(start, stop)), now, rejected)
             if self.time < before:
                 if passed:
-                    yield Admitted(_joined(passed), rewound)
+                    yield Admitted(Readings.joined(passed), rewound)
                 passed, rewound = [], True
             passed += instants
         if passed:
-            yield Admitted(_joined(passed), rewound)
+            yield Admitted(Readings.joined(passed), rewound)
 
     def _is_smooth(self, readings: Readings) -> bool:
         times = readings.times

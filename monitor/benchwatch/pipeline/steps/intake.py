@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from benchwatch.config import Config
 from benchwatch.pipeline.events import Rejected, Rejection
-from benchwatch.pipeline.steps.clock import BenchClock, chosen
+from benchwatch.pipeline.steps.clock import BenchClock
 from benchwatch.pipeline.steps.silence import Silence
 from benchwatch.pipeline.steps.stepper import Rows, Stepper
 from benchwatch_adapters.readings import Readings
@@ -57,12 +57,12 @@ class Intake:
         is_old = readings.times < (math.inf if present is None else present - self._config.step)
         if not is_old.any():
             return readings
-        self._stepper.presume(chosen(readings, is_old))
+        self._stepper.presume(readings.picked(is_old))
         if not self._follows_wall:
             return readings
         is_late = readings.times < now - self._config.gap
         self._rejected["late"] += int(is_late.sum())
-        return chosen(readings, ~is_late)
+        return readings.picked(~is_late)
 
     @property
     def due(self) -> float:

@@ -14,7 +14,7 @@ from tests.benchmarks.diagnosis_runs import Bench, alarmed, command
 FAULTS = fuel.FAULTS + oil.FAULTS
 TRIALS = [*zip(FAULTS), *itertools.product(fuel.FAULTS, oil.FAULTS)]
 SEVERITIES = (0.2, 0.4, 0.6, 0.8, 1.0)
-COMMISSIONING, LEAD_IN, EPISODE, DAY = 1800, 300, 300, 86_400
+COMMISSIONING, LEAD_IN, EPISODE, RECOVERY, DAY = 1800, 300, 300, 200, 86_400
 
 
 def simulated(seed, seconds, episodes=(), warm=True):
@@ -42,8 +42,8 @@ def healthy_day(bench):
 
 
 def trials(bench, severity):
-    """For each trial: whether its faults were named, whether another was, and the delay."""
-    length, first_seed = LEAD_IN + EPISODE, round(10_000 * severity)
+    """For each trial: whether it was named; another before or after repair; the delay."""
+    length, first_seed = LEAD_IN + EPISODE + RECOVERY, round(10_000 * severity)
     logs = [
         simulated(first_seed + n, length, [Episode(f, LEAD_IN, EPISODE, severity) for f in faults])
         for n, faults in enumerate(TRIALS)
@@ -51,9 +51,10 @@ def trials(bench, severity):
     for faults, log in zip(TRIALS, logs, strict=True):
         replayed = bench.replay(log)[LEAD_IN:]
         raised = {fault: alarmed(replayed, fault) for fault in FAULTS}
-        named = np.all([raised.pop(fault) for fault in faults], axis=0)
-        others = np.any([*raised.values()], axis=0)
-        yield named[-1] and not others[-1], others.any(), named.argmax() if named.any() else np.nan
+        named = np.all([raised.pop(fault) for fault in faults], axis=0)[:EPISODE]
+        others, later = np.split(np.any([*raised.values()], axis=0), [EPISODE])
+        delay = named.argmax() if named.any() else np.nan
+        yield named[-1] and not others[-1], others.any(), later.any(), delay
 
 
 def main():
@@ -70,7 +71,8 @@ def main():
         columns = (
             "Severity",
             "Named, and no other",
-            "Another, at any time",
+            "Another, before repair",
+            "After",
             "Median delay",
             "Longest",
         )
@@ -79,10 +81,11 @@ def main():
             results = {severity: [*trials(bench, severity)] for severity in SEVERITIES}
             results["all"] = [*itertools.chain(*results.values())]
             for severity, outcomes in results.items():
-                named, others, delays = np.array(outcomes).T
+                named, others, later, delays = np.array(outcomes).T
                 seconds = (f"{each(delays):.0f} s" for each in (np.nanmedian, np.nanmax))
                 met = named.mean() >= 0.95 if severity == "all" else ""
-                row(name, severity, f"{named.mean():.0%}", f"{others.mean():.0%}", *seconds, met)
+                shares = (f"{each.mean():.0%}" for each in (named, others, later))
+                row(name, severity, *shares, *seconds, met)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -88,7 +90,7 @@ def test_runs_are_held_out_whole_and_a_lone_episode_in_blocks():
     assert all(len(set(folds[runs == run])) == 1 for run in range(7))
     episode = folds[faults[:, 0] == 1]
     assert set(episode) == {GAP, *range(FOLDS)}
-    assert all(a == b or GAP in (a, b) for a, b in zip(episode, episode[1:], strict=False))
+    assert all(a == b or GAP in (a, b) for a, b in pairwise(episode))
 
 
 def test_lasting_regimes_become_modes_and_noise_does_not():

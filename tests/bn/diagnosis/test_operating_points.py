@@ -6,6 +6,8 @@ import pytest
 from benchwatch.simulator import Engine, Episode
 from benchwatch_bn.diagnosis import Cases
 from benchwatch_bn.diagnosis.bench import SensorSpec
+from benchwatch_bn.diagnosis.layout import Layout
+from benchwatch_bn.diagnosis.tracking.patience import Patience
 from tests.support.benches import diagnose, engine_cases, engine_spec, learned, rig_cases, rig_spec
 
 FAULTS = Engine().faults
@@ -42,6 +44,41 @@ def test_a_fuel_and_an_oil_fault_are_named_from_effects_alone(model, silent):
     cases = engine_cases(4, 600, [Episode(fault, 300, 300) for fault in faults])
     cases.readings[200:, silent] = np.nan
     assert raised(diagnose(model, cases)) == faults
+
+
+@pytest.mark.parametrize("fault", ["breather_blocked", "drain_cock_leaking"])
+def test_what_lingers_after_a_repair_is_not_named_as_a_related_fault(model, fault):
+    cases = engine_cases(6, 750, [Episode(fault, 300, 300, 1.0)])
+    assert raised(diagnose(model, cases)) - {"unexplained"} == {fault}
+
+
+def test_a_fault_that_sets_in_is_not_named_as_the_relative_of_its_fastest_sensor(model):
+    cases = engine_cases(9, 500, [Episode("scavenge_pump_damaged", 300, 200)])
+    assert raised(diagnose(model, cases)) == {"scavenge_pump_damaged"}
+
+
+def test_a_related_fault_that_follows_a_repair_is_named_however_the_stream_is_cut(model):
+    episodes = [Episode("breather_blocked", 200, 200, 1.0), Episode("drain_cock_leaking", 400, 200)]
+    cases, tracker, parts = engine_cases(8, 600, episodes), None, []
+    whole = diagnose(model, cases)
+    assert raised(whole) - {"unexplained"} == {episode.fault for episode in episodes}
+    assert whole.probabilities.reshape(600, -1, 2).sum(axis=2) == pytest.approx(1)
+    for rows in np.split(np.arange(600), [208, 208, 300, 410, 440]):
+        tracker = model.tracker(tracker)
+        parts.append(tracker.track(cases.readings[rows], rows == 0).probabilities)
+    assert np.vstack(parts) == pytest.approx(whole.probabilities, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "waits"), [(1, 1, [0]), (5, 5, range(5, 12)), (1e6, 3, range(100, 300))]
+)
+def test_the_wait_is_none_if_slight_short_if_steady_and_always_ends(model, before, after, waits):
+    layout, state = Layout(model.spec), 2 * FAULTS.index("plug_blocked") + 1
+    health, fault = layout.membership([(), (state,)])
+    given = np.repeat([health, 0.08 * health + 0.92 * fault], 300, axis=0)
+    layers = np.ones((4, 600, len(layout.evidence))) * np.repeat([before, after], 300)[:, None]
+    published = Patience(layout, model.parameters).apply(given, layers, np.arange(600) == 0)
+    assert (published[300:, state] < 0.9).sum() in waits
 
 
 def test_slow_degradation_does_not_become_normal(model):

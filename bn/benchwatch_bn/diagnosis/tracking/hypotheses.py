@@ -69,7 +69,7 @@ def _cost(hypothesis: Hypothesis, parameters: Parameters) -> float:
     if hypothesis in parameters.seen:
         return 0.0
     departures = parameters.forms[0].departures
-    prints = [_footprint(departures[state]) for state in hypothesis if state in departures]
+    prints = [footprint(departures[state]) for state in hypothesis if state in departures]
     overlap = sum(float(a @ b) ** 2 for a, b in combinations(prints, 2))
     unseen = any((state,) not in parameters.seen for state in hypothesis)
     return _UNSEEN_COST * unseen + _OVERLAP_COST * overlap
@@ -79,11 +79,11 @@ def _reliance(hypothesis: Hypothesis, parameters: Parameters) -> Floats:
     """[sensor], summing to 1: where the evidence for a single fault would come from."""
     departures, known = parameters.forms[parameters.richest[0]].departures, parameters.gauge.known
     single = len(hypothesis) == 1 and hypothesis[0] in departures
-    weights = known * (_footprint(departures[hypothesis[0]]) ** 2 + 1e-12 if single else 1.0)
+    weights = known * (footprint(departures[hypothesis[0]]) ** 2 + 1e-12 if single else 1.0)
     return np.asarray(weights / weights.sum())
 
 
-def _footprint(departure: Cells) -> Floats:
+def footprint(departure: Cells) -> Floats:
     """[sensor], of length 1: the root mean square of what a fault does."""
     squares = departure.shares @ (departure.means**2 + departure.covariances.diagonal(0, 1, 2))
     return np.asarray(np.sqrt(squares / squares.sum()))

@@ -14,6 +14,7 @@ from benchwatch_bn.diagnosis.scoring.novelty import Novelty, misfits
 from benchwatch_bn.diagnosis.scoring.parameters import Parameters, is_settled
 from benchwatch_bn.diagnosis.tracking.explaining import Step, for_fault, for_unexplained
 from benchwatch_bn.diagnosis.tracking.hypotheses import Hypotheses, around
+from benchwatch_bn.diagnosis.tracking.patience import Patience
 from benchwatch_bn.diagnosis.tracking.senses import Senses
 from benchwatch_bn.diagnosis.verdicts import Doubts, Verdicts
 
@@ -32,6 +33,7 @@ class LearnedTracker:
             Novelty(parameters.forms),
         )
         self._doubts = Doubts(self._layout, parameters.strangers)
+        self._patience = Patience(self._layout, parameters)
         self._silent: tuple[int, ...] = ()
         if isinstance(previous, LearnedTracker):
             self._take_over(previous)
@@ -52,6 +54,7 @@ class LearnedTracker:
             block = slice(done, done + len(parts[0]))
             probabilities[block], unexplained[block], modes[block] = parts
             done, at_once = block.stop, min(2 * len(parts[0]) + 16, _STEPS_AT_ONCE)
+        probabilities = self._patience.apply(probabilities, self._layers, starts)
         healthy = self._healthy(expected.values, modes, expected.silent)
         return Verdicts(probabilities, unexplained, expected.unfamiliar, *healthy)
 
@@ -134,6 +137,7 @@ class LearnedTracker:
     def _take_over(self, previous: "LearnedTracker") -> None:
         """Windows and beliefs carry over by name, so that a new model starts with no dip."""
         self._senses.take_over(previous._senses)
+        self._patience.take_over(previous._patience)
         self._novelty = Novelty(self._parameters.forms, previous._novelty)
         known = {self._layout.keys[state]: state for state in self._parameters.states}
         places = {old: known[key] for old, key in enumerate(previous._layout.keys) if key in known}

@@ -1,4 +1,4 @@
-"""Benches for the diagnosis's tests and benchmarks: a small made-up rig and the simulated engine."""
+"""Benches for the diagnosis's tests and benchmarks: a made-up rig and the simulated engine."""
 
 import tomllib
 

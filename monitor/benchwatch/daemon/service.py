@@ -9,7 +9,8 @@ from pathlib import Path
 import structlog
 
 from benchwatch.config import Config
-from benchwatch.daemon.announcer import HEARTBEAT, WILL, Announcer
+from benchwatch.daemon.announcer import HEARTBEAT, Announcer
+from benchwatch.daemon.broker import Broker
 from benchwatch.daemon.commands import Desk
 from benchwatch.daemon.intake import Intake
 from benchwatch.daemon.learning import Handover, Learning
@@ -20,13 +21,11 @@ from benchwatch.daemon.vitals import Vitals
 from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Rejected, Status, Steps
 from benchwatch.state import restore_pipeline
 from benchwatch.web import Controls, Page
-from benchwatch_adapters.mqtt.client import MqttClient, Will
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.systemd import Notifier
 from benchwatch_bn.errors import InputError
 
 FIXED_KEYS = ("bench", "state_dir", "step", "clock", "broker", "http")
-MAX_GATHER = 0.05  # seconds between reads of a steady stream
 FAREWELL = 2.0  # seconds for the last events to reach the broker
 
 log = structlog.get_logger()
@@ -43,21 +42,15 @@ class Daemon:
         self._notifier = notifier
         self._prefix = prefix = f"benchwatch/{config.bench}"
         self._vitals = vitals = Vitals()
-        self._client = client = MqttClient(
-            config.broker,
-            f"benchwatch-{config.bench}",
-            commands=[f"{prefix}/commands/+"],
-            will=Will(f"{prefix}/status", WILL),
-            owned=f"{prefix}/alarms/+",
-            # Under the data clock this adds to a step's latency; by arrival it only blurs times.
-            gather=min(config.step / (10 if config.clock == "arrival" else 20), MAX_GATHER),
-        )
-        self._announcer = Announcer(prefix, client, pipeline)
-        self._telemetry = Telemetry(config, pipeline, client, store, vitals)
+        self._broker = broker = Broker(config, prefix)
+        self._announcer = Announcer(prefix, broker.control, pipeline)
+        self._telemetry = Telemetry(config, pipeline, broker, store, vitals)
         self._scribe = Scribe(config, store, vitals)
-        self._outbox = Outbox(f"{prefix}/events", client, self._scribe, vitals)
+        self._outbox = Outbox(f"{prefix}/events", broker.control, self._scribe, vitals)
         self._learning = Learning(config, store, vitals, pipeline.version, self._adopt)
-        self._intake = Intake(config, client, pipeline, self._dispatch, self._telemetry, vitals)
+        self._intake = Intake(
+            config, broker.readings, pipeline, self._dispatch, self._telemetry, vitals
+        )
         self._desk = Desk(pipeline, self._dispatch, self._scribe, vitals)
         self.submit = self._desk.submit
         self.page = Page(
@@ -87,7 +80,7 @@ class Daemon:
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
-        async with self.page.serving() as self.url, self._client:
+        async with self.page.serving() as self.url, self._broker.control, self._broker.readings:
             self._announcer.alarms()
             self._announcer.no_diagnosis(self.pipeline.status.state, time.time())
             try:
@@ -109,7 +102,7 @@ class Daemon:
             self._scribe.run(),
             self._outbox.run(),
             self._learning.run(),
-            self._desk.serve_broker(self._client, f"{self._prefix}/replies"),
+            self._desk.serve_broker(self._broker.control, f"{self._prefix}/replies"),
             self._desk.serve_inbox(self.store),
         )
         return [group.create_task(job) for job in jobs]
@@ -170,11 +163,11 @@ class Daemon:
         self._announcer.alarms()
 
     def _problems(self) -> list[str]:
-        return [*filter(None, [self._client.health.problem]), *self._vitals.problems.values()]
+        return [*filter(None, [self._broker.health.problem]), *self._vitals.problems.values()]
 
     async def _keep_status(self) -> None:
         while True:
-            health, problems = self._client.health, dict[str, str](self._vitals.problems.items())
+            health, problems = self._broker.health, dict[str, str](self._vitals.problems.items())
             # An outage would be over by the time that its status got through.
             refusal = {"broker": health.problem} if health.connected and health.problem else {}
             self._announcer.status(problems | refusal)

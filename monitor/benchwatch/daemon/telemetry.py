@@ -9,6 +9,7 @@ import numpy as np
 
 from benchwatch.config import Config
 from benchwatch.config.schema import GAP_STEPS
+from benchwatch.daemon.broker import Broker
 from benchwatch.daemon.documents import by_fault
 from benchwatch.daemon.vitals import Vitals
 from benchwatch.pipeline import Pipeline
@@ -23,7 +24,6 @@ from benchwatch.pipeline.events import (
 )
 from benchwatch.pipeline.steps.stepper import ROUNDING
 from benchwatch_adapters.metrics.exposition import Exposition, Sample
-from benchwatch_adapters.mqtt.client import MqttClient
 from benchwatch_adapters.payloads.errors import Cause
 from benchwatch_adapters.readings import Readings
 from benchwatch_adapters.store import Store
@@ -56,10 +56,10 @@ _COUNTERS: dict[str, Sequence[str]] = {
 
 class Telemetry:
     def __init__(
-        self, config: Config, pipeline: Pipeline, client: MqttClient, store: Store, vitals: Vitals
+        self, config: Config, pipeline: Pipeline, broker: Broker, store: Store, vitals: Vitals
     ) -> None:
         self.exposition = Exposition(config.bench, self._gather)
-        self._pipeline, self._client, self._vitals = pipeline, client, vitals
+        self._pipeline, self._broker, self._vitals = pipeline, broker, vitals
         self._store = store
         self._release = package_version("benchwatch")
         self._steps: Steps | None = None
@@ -151,7 +151,7 @@ class Telemetry:
         yield "model_timestamp_seconds", (), version.time
 
     def _health(self) -> Iterator[Sample]:
-        health, problems = self._client.health, self._vitals.problems
+        health, problems = self._broker.health, self._vitals.problems
         yield "learner_up", (), "learner" not in problems
         yield "store_up", (), "store" not in problems
         yield "config_ok", (), "config" not in problems

@@ -3,6 +3,8 @@ import pytest
 from msgspec.structs import replace
 
 from benchwatch.pipeline.events import Steps
+from benchwatch.profiles import profile_text
+from benchwatch.simulator import Engine
 from benchwatch.state import load_model
 from benchwatch.training import Trainer, labelled_cases
 from benchwatch.training.versions import hold_version
@@ -200,3 +202,16 @@ def test_confirming_commissioning_does_not_make_a_broken_limit_health(tmp_path):
     rig.feed(np.vstack([pump_rows(500), pump_rows(100, seed=1, pressure=-200)]))
     rig.command("confirm")
     assert np.nanmin(labelled_cases(rig.config, rig.store)[1].readings[:, 1]) > 100
+
+
+def test_a_fault_that_stops_the_engine_before_it_is_named_is_not_lost(tmp_path):
+    rig, engine = Rig(profile_text("engine"), tmp_path), Engine(seed=3)
+    rig.feed(engine.run(1900).readings)
+    rig.learn()
+    rig.feed(engine.run(300).readings)
+    engine.inject("fuel_pump_weak", severity=0.5, ramp=1)
+    rig.feed(engine.run(4).readings)
+    assert rig.raised() == []
+    engine.stop()
+    rig.feed(engine.run(20).readings)
+    assert (rig.pipeline.status.state, rig.raised()) == ("idle", ["fuel_pump_weak"])

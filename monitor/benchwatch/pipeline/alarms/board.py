@@ -29,6 +29,7 @@ class AlarmBoard:
         # By alarm, while a delay runs: since when, and what a pending alarm would say.
         self._since: dict[str, float] = {}
         self._pending: dict[str, AlarmStatus] = {}
+        self._suspects: list[AlarmStatus] = []  # the faults in their deadband when last diagnosed
         self._clearest: dict[str, tuple[Evidence, ...]] = {}  # of each active alarm so far
         self._refreshed: dict[str, float] = {}
 
@@ -42,6 +43,7 @@ class AlarmBoard:
         self._rules = alarm_rules(config, faults)
         self._thresholds = Thresholds(config, self._rules)
         self._tolerance = config.step / 4  # for jitter in the steps' times
+        self._gap, self._can_stop = config.gap, config.running is not None
         self.ids = tuple(rule.id for rule in self._rules)
         self._columns = {name: column for column, name in enumerate(self.ids)}
         before, self.alarms = self.alarms, {}
@@ -81,6 +83,8 @@ class AlarmBoard:
                 for change in self._follow(c, rows, on[:, c], off[:, c], active[:, c], conditions)
             ]
             events += sorted(changes, key=lambda change: change.alarm.time or 0)
+            if self._can_stop and len(diagnosed := np.flatnonzero(findings.diagnosed[start:stop])):
+                self._suspect(start + int(diagnosed[-1]), conditions)
         return active, events
 
     def _follow(
@@ -134,6 +138,16 @@ class AlarmBoard:
             self._clearest[rule.id] = max(alarm.evidence, so_far, key=_total_weight)
         self.alarms[rule.id] = alarm
 
+    def _suspect(self, row: int, view: Conditions) -> None:
+        """The diagnosis takes its time over naming a fault, and a stop must not cut that short."""
+        faulty, time = view.findings.faulty[row], float(view.block.rows.times[row])
+        likely = np.flatnonzero(faulty >= self._thresholds.clear_at[: len(faulty)])
+        self._suspects = [
+            replace(view.describe(self.alarms[rule.id], rule, row), onset=time)
+            for rule in map(self._rules.__getitem__, likely)
+            if not self.alarms[rule.id].active and rule.id not in self._pending
+        ]
+
     def _forget_delay(self, name: str) -> None:
         self._since.pop(name, None)
         self._pending.pop(name, None)
@@ -143,6 +157,10 @@ class AlarmBoard:
         if idle == self.idle:
             return []
         events = []
+        for suspect in self._suspects:
+            if suspect.id in self.alarms and time - (onset := suspect.onset or time) <= self._gap:
+                self._pending[suspect.id], self._since[suspect.id] = suspect, onset
+        self._suspects = []
         for name, pending in list(self._pending.items()) if idle else ():
             if self._rule(name).kind != "sensor":
                 alarm = self.alarms[name]

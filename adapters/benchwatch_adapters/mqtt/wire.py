@@ -11,6 +11,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from benchwatch_adapters.mqtt.frames import FrameError, Framer, Frames
 
 _READ_SIZE = 1 << 18
+_WRITES_AT_ONCE = 64  # packets
 # Waking costs far more than a message does, so after a short read the next ones may gather.
 LINGER = 0.003
 _STEADY_READS = 5  # in a row, after which the stream is no mere burst
@@ -43,6 +44,7 @@ class Wire(paho.Client):
         self._on_frames, self._on_end = on_frames, on_end
         self._for_paho = bytearray()
         self._at_end = False
+        self._writes_left = _WRITES_AT_ONCE
         self._failure: Exception | None = None
 
     def loop_forever(self, *_: object, **__: object) -> MQTTErrorCode:
@@ -77,6 +79,17 @@ class Wire(paho.Client):
         if frames.readings and len(chunk) < _READ_SIZE // 4:
             self._linger()
         return MQTTErrorCode.MQTT_ERR_SUCCESS
+
+    def loop_write(self) -> MQTTErrorCode:
+        """paho writes until its queue is empty, so under steady output it would never read."""
+        self._writes_left = _WRITES_AT_ONCE
+        return super().loop_write()
+
+    def _sock_send(self, buf: bytes) -> int:
+        if not self._writes_left:
+            raise BlockingIOError
+        self._writes_left -= 1
+        return super()._sock_send(buf)
 
     def _linger(self) -> None:
         self._streak = self._streak + 1 if time.monotonic() - self._woke < LINGER else 0

@@ -85,7 +85,7 @@ class Wire(paho.Client):
         self._writes_left = _WRITES_AT_ONCE
         return super().loop_write()
 
-    def _sock_send(self, buf: bytes) -> int:
+    def _sock_send(self, buf: bytes | bytearray) -> int:
         if not self._writes_left:
             raise BlockingIOError
         self._writes_left -= 1

@@ -9,7 +9,8 @@ import polars as pl
 
 from benchwatch.simulator import Engine, Episode, Recording, fuel, oil, play
 from tests.benchmarks.common import header, row
-from tests.benchmarks.diagnosis_runs import Bench, alarmed, command
+from tests.benchmarks.diagnosis_runs import Bench, alarmed
+from tests.support.commands import command
 
 FAULTS = fuel.FAULTS + oil.FAULTS
 TRIALS = [*zip(FAULTS), *itertools.product(fuel.FAULTS, oil.FAULTS)]

@@ -4,19 +4,11 @@ import itertools
 
 import numpy as np
 import polars as pl
-from typer.testing import CliRunner
 
-from benchwatch.cli import build_app
+from tests.support.commands import command
 from tests.support.needs import public_data
 
 _numbers = itertools.count()
-
-
-def command(*arguments):
-    """The real command line, in this process, which spares some hundred start-ups."""
-    words = list(map(str, arguments))
-    result = CliRunner().invoke(build_app(words), words, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
 
 
 def read(name, part):

@@ -12,8 +12,12 @@ def invoke(*arguments, **options):
     return CliRunner().invoke(build_app(words), words, **options)
 
 
-def run(line):
-    """What a command line printed. It must succeed; an `InputError` is left to propagate."""
-    result = invoke(*shlex.split(line), catch_exceptions=False)
+def command(*arguments):
+    """What a command printed. It must succeed; an `InputError` is left to propagate."""
+    result = invoke(*arguments, catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.output
+
+
+def run(line):
+    return command(*shlex.split(line))

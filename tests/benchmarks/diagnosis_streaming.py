@@ -9,6 +9,7 @@ import sys
 import numpy as np
 from river import forest, linear_model, naive_bayes, preprocessing, tree
 
+from benchwatch.training.trainer import round_size
 from benchwatch_bn.diagnosis import BenchSpec, Cases, DiagnosisLearner
 from benchwatch_bn.diagnosis.bench import FaultSpec, SensorSpec
 from tests.benchmarks.common import DATA_SETS, header, row
@@ -27,8 +28,8 @@ PEERS = {
 
 
 def ours(spec, cases):
-    """A round starts on a changed label, and after that at doubling intervals."""
-    learner, tracker, taught, size = DiagnosisLearner(spec), None, 0, TICK
+    """A round starts on a changed label, or once as many cases gather as the daemon waits for."""
+    learner, tracker, taught, size = DiagnosisLearner(spec), None, 0, round_size(0)
     labels, starts = cases.faults[:, 0], np.diff(cases.runs, prepend=-1) != 0
     given = np.ones((len(labels), len(spec.faults[0].states)))
     for now in range(0, len(labels), TICK):
@@ -36,7 +37,7 @@ def ours(spec, cases):
         changed = len(set(labels[max(taught - 1, 0) : known])) > 1
         if known > taught and (changed or known - taught >= size):
             learner.learn(rows_of(cases, slice(taught, known)))
-            size = TICK if changed else min(2 * size, 1000)
+            size = round_size(int((labels[:known] == labels[known - 1]).sum()))
             model, taught = learner.model(), known
             tracker = model and model.tracker(tracker)
         if tracker:

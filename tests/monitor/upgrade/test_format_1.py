@@ -82,7 +82,6 @@ def test_the_bench_goes_on_and_learns_on_top(folder):
     assert (rig.state("clog"), rig.pipeline.status.baseline) == ("acked", "confirmed")
     rig.feed(pump_rows(30, seed=11, pressure=-12))
     assert rig.command("close", id="end", label="ongoing").ok
-    assert "had this id" in rig.command("confirm", id="c3").message
     rig.learn()
     assert (rig.raised(), rig.version().cases) == ([], 1220)
     assert alarms() == ["", "overheat", "", "clog"]

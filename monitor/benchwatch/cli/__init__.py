@@ -20,7 +20,7 @@ COMMANDS = {
     "simulate": "simulate.simulate",
     "run": "run.run",
     "train": "offline.train",
-    "replay": "offline.replay",
+    "replay": "replay.replay",
     "rank-sensors": "rank_sensors.rank_sensors",
     "label": "labels.label",
     "labels": "labels.labels",

@@ -32,13 +32,17 @@ class Bench:
         return bench
 
     def replay(self, table):
-        """One row for each of the table's, with `alarms` as a list."""
-        table.write_csv(log := self.config.with_suffix(".csv"))
-        command("replay", self.config, log, "--out", out := log.with_suffix(".out.csv"))
-        replayed = pl.read_csv(out, infer_schema=False).cast({"time": float})
-        times = table.select(pl.col("time").cast(float))
-        joined = times.join(replayed, on="time", how="left", maintain_order="left")
-        return joined.with_columns(pl.col("alarms").fill_null("").str.split(" "))
+        return replay(self.config, table)
+
+
+def replay(config, table, *options):
+    """One row for each of the table's, with `alarms` as a list."""
+    table.write_csv(log := config.with_suffix(".csv"))
+    command("replay", config, log, "--out", out := log.with_suffix(".out.csv"), *options)
+    replayed = pl.read_csv(out, infer_schema=False).cast({"time": float})
+    times = table.select(pl.col("time").cast(float))
+    joined = times.join(replayed, on="time", how="left", maintain_order="left")
+    return joined.with_columns(pl.col("alarms").fill_null("").str.split(" "))
 
 
 def alarmed(replayed, name):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 BENCHMARKS = (
+    "engines",
     "diagnosis",
     "diagnosis_streaming",
     "diagnosis_engine",

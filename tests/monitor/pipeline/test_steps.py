@@ -163,3 +163,18 @@ def test_live_messages_and_a_log_give_the_same_steps(moves):
     assert step_offsets(live) == step_offsets(logged)
     for name in ("readings", "alarms", "starts"):
         np.testing.assert_array_equal(live.column(name), logged.column(name))
+
+
+@pytest.mark.parametrize("clock", ["data", "arrival", "arrival, one message a sample"])
+def test_a_sender_that_flushes_every_ten_steps_is_never_taken_for_silent(clock):
+    rig, states = Rig(TWO.replace("data", clock.split(",")[0])), set()
+    for _ in range(5):
+        times = rig.now - np.arange(10)[::-1] * ("," not in clock)
+        batch = [(time, s, at + s) for at, time in enumerate(times) for s in (0, 1)]
+        rig.take(rig.pipeline.feed(samples(*batch), rig.now))
+        for _ in range(10):
+            rig.wait(1.01)
+            states.add(rig.pipeline.status.state)
+    assert (states, rig.raised()) == ({"learning"}, [])
+    rig.wait(15)
+    assert rig.pipeline.status.state == "no_data"

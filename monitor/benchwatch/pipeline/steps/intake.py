@@ -28,6 +28,7 @@ class Intake:
         """Its successor. The open step must be closed first."""
         intake = Intake(config, now, self.clock.time, self._from_log)
         intake._stepper.take_over(self._stepper)
+        intake.silence.take_over(self.silence)
         return intake
 
     def time(self, now: float) -> float | None:
@@ -48,7 +49,8 @@ class Intake:
             newest = self._stepper.newest
             rows = self._stepper.add(admitted, self._rejected)
             if self._stepper.newest > newest:
-                self.silence.hear(now)
+                self.silence.hear(now, admitted)
+            self.silence.has_no_value = self._stepper.has_no_value
             yield rows
 
     def _without_leftovers(self, readings: Readings, now: float) -> Readings:

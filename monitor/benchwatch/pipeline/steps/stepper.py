@@ -67,6 +67,11 @@ class Stepper:
     def newest(self) -> float:
         return float(self._bench[_NEWEST])
 
+    @property
+    def has_no_value(self) -> bool:
+        """Whether every sensor has said, since the last step ended, that it has no reading."""
+        return self.open_until is None and bool((self._sensors[:, _TROUBLE] == BAD_QUALITY).all())
+
     def add(self, readings: Readings, rejected: Counter[Rejection]) -> Rows:
         """Take samples, and return the steps that they end."""
         slots = np.floor((readings.times + ROUNDING) / self._bench[_STEP])

@@ -31,7 +31,7 @@ WRITES = {
 READS = {
     "sensor": set(),
     "operator": {COMMAND, REPLY, *RESULTS},
-    "daemon": {READING, COMMAND, STATUS, ALARM},
+    "daemon": {READING, COMMAND, REPLY, *RESULTS},
     "consumer": RESULTS,
 }
 

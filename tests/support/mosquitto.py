@@ -20,14 +20,14 @@ class Mosquitto:
         self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self.log = folder / f"mosquitto-{self.port}.log"
-        self._config = self.log.with_suffix(".conf")
+        self.config = self.log.with_suffix(".conf")
         # With `anonymous` None, `config` decides.
         login = "" if anonymous is None else f"allow_anonymous {str(anonymous).lower()}\n"
-        self._config.write_text(
+        self.config.write_text(
             f"user {getpass.getuser()}\nset_tcp_nodelay true\nlistener {self.port} 127.0.0.1\n"
             f"{login}{config}\n"
         )
-        self._command = [program("mosquitto"), "-c", str(self._config)]
+        self._command = [program("mosquitto"), "-c", str(self.config)]
         self._process = None
 
     def __enter__(self):
@@ -57,6 +57,13 @@ class Mosquitto:
     def restart(self):
         self.stop()
         self.start()
+
+    def reload(self):
+        """Read the ACL again."""
+        before = self.log.read_text().count("Reloading config")
+        self._process.send_signal(signal.SIGHUP)
+        while self.log.read_text().count("Reloading config") == before:
+            time.sleep(0.01)
 
     def hang(self):
         self._process.send_signal(signal.SIGSTOP)

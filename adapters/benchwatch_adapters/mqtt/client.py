@@ -2,17 +2,19 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Self
 
 from benchwatch_adapters.mqtt.connection import Connection
+from benchwatch_adapters.mqtt.delivery import Delivery, Shorten, SizeGuess
 from benchwatch_adapters.mqtt.frames import Frames
 from benchwatch_adapters.mqtt.health import Health
 from benchwatch_adapters.mqtt.inbox import Inbox
 from benchwatch_adapters.mqtt.link import Answer, Link
-from benchwatch_adapters.mqtt.messages import OVERSIZED, Message, PublishError, Will
+from benchwatch_adapters.mqtt.messages import INTERRUPTION, OVERSIZED, Message, PublishError, Will
 from benchwatch_adapters.mqtt.retained import RetainedState
 from benchwatch_adapters.mqtt.settings import BrokerSettings
 from benchwatch_adapters.mqtt.tls import tls_context
@@ -32,6 +34,8 @@ class MqttClient:
 
     Without one it is a short-lived tool's client, which reports problems by raising.
     Whatever the broker retains under the filter `owned`, and we do not, is cleared as obsolete.
+    The topics in `outputs`, like those and the will's, are checked to get through.
+    A kept session may still hold the subscriptions `obsolete`, which are ended.
     A steady stream is read every `gather` seconds: longer costs less, and stamps arrivals later.
     """
 
@@ -45,6 +49,9 @@ class MqttClient:
         commands: Sequence[str] = (),
         will: Will | None = None,
         owned: str | None = None,
+        outputs: Sequence[str] = (),
+        shorten: Shorten | None = None,
+        obsolete: Iterable[str] = (),
         gather: float = LINGER,
     ) -> None:
         tls_context(settings)  # a bad file is a bad config, not an outage
@@ -57,11 +64,15 @@ class MqttClient:
         self._command_topics, self._owned = commands, owned
         self._urgent = dict.fromkeys(commands, 1)
         self._urgent |= dict.fromkeys(filter(None, [will and will.topic, owned]), 0)
+        self._outputs = [*filter(None, [will and will.topic, owned]), *outputs]
+        self._obsolete, self._shorten = set(obsolete), shorten
+        self._size_guess = SizeGuess()
         self._inbox = Inbox()
         self._commands: asyncio.Queue[tuple[Message, Callable[[], None]]] = asyncio.Queue()
         self._state = RetainedState()
         self._connection = Connection(settings, self.health, quiet=client_id is None)
         self._link: Link | None = None  # only while connected and subscribed
+        self._delivery: Delivery | None = None  # likewise
         self._online = asyncio.Event()
 
     async def __aenter__(self) -> Self:
@@ -107,13 +118,12 @@ class MqttClient:
         return await self._commands.get()
 
     def resubscribe(self, readings: Sequence[str], readings_qos: int = 0) -> None:
-        obsolete = [topic for topic in self._readings if topic not in readings]
+        self._obsolete.update(self._readings)
         self._readings = dict.fromkeys(readings, readings_qos)
-        self.health.refused_topics.difference_update(obsolete)
-        if self._link and obsolete:
-            self._link.unsubscribe(obsolete)
-        if self._link and self._readings:
+        self.health.refused_topics -= self._obsolete
+        if self._link:
             self._subscribe(self._link, self._readings)
+            self._report_refusals()
 
     def retain(self, topic: str, payload: bytes, qos: int = 1) -> None:
         """Keep `payload` as the topic's state, on this connection and every later one."""
@@ -126,11 +136,9 @@ class MqttClient:
 
     async def publish(self, topic: str, payload: bytes) -> None:
         """Publish at QoS 1, and return once the broker has taken it."""
-        reasons = await self._send(self._link, False, topic, payload, 1) if self._link else None
-        if reasons is None:
-            raise PublishError(self.health.problem or "the connection to the broker was lost")
-        if reasons[0].is_failure:
-            raise PublishError(f"the broker refused {topic}: {reasons[0]}", refused=True)
+        if self._delivery is None:
+            raise PublishError(self.health.problem or "not connected to the broker")
+        await self._delivery.publish(topic, payload)
 
     def _make_link(self, version5: bool) -> Link:
         return Link(
@@ -138,62 +146,70 @@ class MqttClient:
         )
 
     def _is_urgent(self, topic: str) -> bool:
-        return any(covers(wanted, topic) for wanted in self._urgent)
+        return any(covers(wanted, topic) for wanted in (*self._urgent, *self._outputs))
 
     async def _serve(self, link: Link) -> None:
+        try:
+            if await self._subscribe_all(link):
+                await self._stay_online(link)
+            await asyncio.wait([link.ended])
+        finally:
+            if self._readings:
+                self._inbox.put([Message(INTERRUPTION, b"", False, time.time())], 0)
+
+    async def _subscribe_all(self, link: Link) -> bool:
+        own = self._urgent | ({} if link.version5 else dict.fromkeys(self._outputs, 0))
+        self.health.refused_topics.clear()
         subscribed = None
-        while subscribed != (filters := self._readings | self._urgent):  # a reload may cut in
+        while subscribed != (filters := self._readings | own):  # a reload may cut in
             subscribed = filters
-            if filters and await self._subscribe(link, filters) is None:
-                await asyncio.wait([link.ended])
-                return
-        self._link = link
+            if None in await asyncio.gather(*self._subscribe(link, filters)):
+                return False
+        return True
+
+    async def _stay_online(self, link: Link) -> None:
+        delivery = Delivery(
+            link, self.health, self._outputs, self._size_guess, self._shorten, self._report_refusals
+        )
+        self._link, self._delivery = link, delivery
         link.gather_for(self._gather)
         self._connection.established(link)
-        self._report_refused_topics()
-        self._state.attach(partial(self._send, link, True))
+        self._report_refusals()
+        self._state.attach(delivery.retain)
         self._online.set()
         try:
-            await self._watch_status(link)
+            while not (await asyncio.wait([link.ended], timeout=self._settings.keepalive))[0]:
+                delivery.test_again()
+                for topic in delivery.denied.keys() & self._state.latest.keys():
+                    self._state.refresh(topic)
+            self._size_guess.ended(delivery.largest_sent)
         finally:
-            self._link, self.health.connected = None, False
+            self._link, self._delivery, self.health.connected = None, None, False
             self._online.clear()
             self._state.attach(None)
 
-    async def _watch_status(self, link: Link) -> None:
-        """Under MQTT 3.1.1 a denied publish looks fine, so we read our own status back."""
-        while not link.ended.done():
-            due = self._will is not None and self._will.topic in self._state.latest
-            await asyncio.wait([link.ended], timeout=self._settings.keepalive)
-            if self._will and due and not self.health.status_echoed and not link.ended.done():
-                topic = self._will.topic
-                self._connection.report(f"{topic} does not come back; check the broker's ACL")
+    def _subscribe(self, link: Link, filters: dict[str, int]) -> list[Answer]:
+        """The old subscriptions end after the new ones begin, so that no reading falls between."""
 
-    def _subscribe(self, link: Link, filters: dict[str, int]) -> Answer:
-        def check(answer: Answer) -> None:
+        def check(portion: list[str], answer: Answer) -> None:
             if not answer.cancelled() and (reasons := answer.result()):
-                self.health.refused_topics.difference_update(filters)
-                granted = zip(filters, reasons, strict=False)
+                self.health.refused_topics.difference_update(portion)
+                granted = zip(portion, reasons, strict=False)
                 self.health.refused_topics.update(t for t, code in granted if code.is_failure)
-                self._report_refused_topics()
+                self._report_refusals()
 
-        answer = link.subscribe(filters, as_published=self._command_topics)
-        answer.add_done_callback(check)
-        return answer
+        answers = link.subscribe(filters, as_published=self._command_topics)
+        for portion, answer in answers:
+            answer.add_done_callback(partial(check, portion))
+        link.unsubscribe(sorted(self._obsolete - filters.keys()))
+        return [answer for _, answer in answers]
 
-    def _report_refused_topics(self) -> None:
-        if self._link and (refused := sorted(self.health.refused_topics)):
-            self._connection.report(f"the broker refused to subscribe to {', '.join(refused)}")
-
-    def _send(self, link: Link, retain: bool, topic: str, payload: bytes, qos: int) -> Answer:
-        def check(answer: Answer) -> None:
-            if not answer.cancelled() and (reasons := answer.result()) and reasons[0].is_failure:
-                self.health.refused_publishes += 1
-                self._connection.report(f"the broker refuses what we publish: {reasons[0]}")
-
-        answer = link.publish(topic, payload, qos, retain)
-        answer.add_done_callback(check)
-        return answer
+    def _report_refusals(self) -> None:
+        if self._delivery:
+            problems = self._delivery.problems
+            if refused := sorted(self.health.refused_topics):
+                problems.insert(0, f"the broker refused to subscribe to {', '.join(refused)}")
+            self._connection.report("; ".join(problems) or None)
 
     def _receive(self, link: Link, frames: Frames, size: int) -> None:
         """Runs on the network thread."""
@@ -205,11 +221,15 @@ class MqttClient:
 
     def _receive_urgent(self, link: Link, urgent: list[tuple[Message, int]]) -> None:
         for message, packet_id in urgent:
+            if self._delivery:
+                self._delivery.hear(message)
             if self._will and message.topic == self._will.topic:
                 self._hear_status(message, self._will)
             elif self._owned and covers(self._owned, message.topic):
                 if message.retained and message.topic not in self._state.latest:
                     self.retain(message.topic, b"")
+            elif any(covers(output, message.topic) for output in self._outputs):
+                pass
             elif self._commands.qsize() >= MAX_COMMANDS:
                 self.health.dropped_commands += 1
             else:
@@ -222,9 +242,7 @@ class MqttClient:
     def _hear_status(self, message: Message, will: Will) -> None:
         if message.retained or will.topic not in self._state.latest:
             return
-        if message.payload != will.payload:
-            self.health.status_echoed = True
-        elif self._state.latest[will.topic][0] != will.payload:
+        if message.payload == will.payload != self._state.latest[will.topic][0]:
             self._state.refresh(will.topic)  # the will of an earlier connection came late
 
     async def _say_farewell(self) -> bool:

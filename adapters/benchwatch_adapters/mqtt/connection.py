@@ -48,14 +48,14 @@ class Connection:
             self.tried.set()
             await asyncio.sleep(backoff.delay())
 
-    def report(self, problem: str) -> None:
-        if problem != self._health.problem and not self._quiet:
+    def report(self, problem: str | None) -> None:
+        if problem and problem != self._health.problem and not self._quiet:
             log.warning("broker_problem", problem=problem)
         self._health.problem = problem
 
     def established(self, link: Link) -> None:
         health = self._health
-        health.connected, health.problem, health.status_echoed = True, None, False
+        health.connected, health.problem = True, None
         health.protocol = "5" if link.version5 else "3.1.1"
         health.connects += 1
         self.tried.set()

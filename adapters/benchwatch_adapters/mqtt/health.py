@@ -14,4 +14,3 @@ class Health:
     dropped_commands: int = 0
     refused_publishes: int = 0
     refused_topics: set[str] = field(default_factory=set)
-    status_echoed: bool = False

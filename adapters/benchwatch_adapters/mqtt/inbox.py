@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections import deque
 
-from benchwatch_adapters.mqtt.messages import Message
+from benchwatch_adapters.mqtt.messages import INTERRUPTION, Message
 
 MAX_MESSAGES = 100_000
 MAX_BYTES = 32 << 20
@@ -19,6 +19,7 @@ class Inbox:
         self.waiting = 0
         self._bytes = 0
         self._reads: deque[tuple[list[Message], int]] = deque()
+        self._has_dropped = False  # since the last `take`
         self._lock = threading.Lock()
         self._waiter: asyncio.Future[None] | None = None
 
@@ -33,7 +34,8 @@ class Inbox:
                 self.waiting += len(part)
                 self._bytes += share
             while self.waiting > MAX_MESSAGES or self._bytes > MAX_BYTES:
-                dropped += len(self._pop())
+                dropped += sum(message.topic != INTERRUPTION for message in self._pop())
+                self._has_dropped = True
             waiter, self._waiter = self._waiter, None
         if waiter is not None:
             waiter.get_loop().call_soon_threadsafe(_wake, waiter)
@@ -48,6 +50,9 @@ class Inbox:
                 if len(batch) + len(self._reads[0][0]) > BATCH_MESSAGES:
                     break
                 batch += self._pop()
+            if batch and self._has_dropped:
+                batch.insert(0, Message(INTERRUPTION, b"", False, batch[0].time))
+                self._has_dropped = False
         return batch
 
     async def wait(self) -> None:

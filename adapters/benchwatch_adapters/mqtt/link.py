@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -21,6 +21,9 @@ from benchwatch_adapters.mqtt.wire import Wire
 Answer = asyncio.Future[list[ReasonCode] | None]  # None when the connection ended first
 
 _UNSUPPORTED_VERSION, _KEEPALIVE_TIMEOUT, _TAKEN_OVER = 132, 141, 142
+_MAX_PACKET = 1 << 28  # bytes; the protocol's own limit
+_IN_FLIGHT = 20  # publishes that await their PUBACK, unless the broker allows fewer
+_FILTERS_AT_ONCE = 8  # AWS IoT takes no more, and has no way to say so
 
 
 class Link:
@@ -35,6 +38,8 @@ class Link:
     ) -> None:
         self.version5 = version5
         self.try_older_protocol = False
+        self.max_packet, self._window = _MAX_PACKET, _IN_FLIGHT
+        self._unconfirmed: set[int] = set()  # the ids of publishes at QoS 1
         self._settings, self._persistent = settings, persistent
         self._loop = asyncio.get_running_loop()
         self._accepted: asyncio.Future[bool] = self._loop.create_future()
@@ -49,7 +54,7 @@ class Link:
             lambda frames, size: on_frames(self, frames, size),
             lambda error: self.soon(self._end, error),
         )
-        wire.on_connect = lambda _c, _u, _f, reason, _p: self.soon(self._greet, reason)
+        wire.on_connect = lambda _c, _u, _f, reason, limits: self.soon(self._greet, reason, limits)
         wire.on_disconnect = lambda _c, _u, _f, reason, _p: self.soon(self._note, reason)
         wire.on_publish = lambda _c, _u, mid, reason, _p: self.soon(self._answer, mid, [reason])
         wire.on_subscribe = lambda _c, _u, mid, reasons, _p: self.soon(self._answer, mid, reasons)
@@ -71,18 +76,39 @@ class Link:
     def gather_for(self, seconds: float) -> None:
         self._wire.steady_linger = seconds
 
+    @property
+    def has_room(self) -> bool:
+        """Whether a publish at QoS 1 would leave at once."""
+        return len(self._unconfirmed) < self._window
+
     def publish(self, topic: str, payload: bytes, qos: int, retain: bool) -> Answer:
-        return self._expect(self._wire.publish(topic, payload, qos, retain).mid)
+        mid = self._wire.publish(topic, payload, qos, retain).mid
+        if qos:
+            self._unconfirmed.add(mid)
+        return self._expect(mid)
 
-    def subscribe(self, filters: dict[str, int], as_published: Container[str]) -> Answer:
-        """Under MQTT 5 the filters in `as_published` show the retain flag of live messages too."""
-        wanted: list[tuple[str, Any]] = list(filters.items())
-        if self.version5:
-            wanted = [(f, SubscribeOptions(q, False, f in as_published)) for f, q in wanted]
-        return self._expect(self._wire.subscribe(wanted)[1])
+    def no_answer(self) -> Answer:
+        return self._expect(None)
 
-    def unsubscribe(self, filters: list[str]) -> None:
-        self._wire.unsubscribe(filters)
+    def subscribe(
+        self, filters: dict[str, int], as_published: Container[str]
+    ) -> list[tuple[list[str], Answer]]:
+        """The filters of each packet sent, and its answer.
+
+        Under MQTT 5 the filters in `as_published` show the retain flag of live messages too.
+        """
+        answers = []
+        for portion in self._portions(filters):
+            wanted: list[tuple[str, Any]] = [(each, filters[each]) for each in portion]
+            if self.version5:
+                wanted = [(f, SubscribeOptions(q, False, f in as_published)) for f, q in wanted]
+            answers.append((portion, self._expect(self._wire.subscribe(wanted)[1])))
+        return answers
+
+    def unsubscribe(self, filters: Iterable[str]) -> None:
+        for portion in self._portions(filters):
+            self._wire.unsubscribe(portion)
+        self._wire.has_output.set()
 
     def ack(self, packet_id: int) -> None:
         if packet_id and not self.ended.done():
@@ -113,6 +139,18 @@ class Link:
             properties.SessionExpiryInterval = self._settings.session_expiry
         return {"clean_start": not self._persistent, "properties": properties}
 
+    def _portions(self, filters: Iterable[str]) -> Iterator[list[str]]:
+        """As many filters at a time as one packet may hold."""
+        portion: list[str] = []
+        for each in filters:
+            size = 8 + sum(3 + len(held.encode()) for held in (*portion, each))
+            if portion and (len(portion) == _FILTERS_AT_ONCE or size > self.max_packet):
+                yield portion
+                portion = []
+            portion.append(each)
+        if portion:
+            yield portion
+
     def _expect(self, mid: int | None) -> Answer:
         answer: Answer = self._loop.create_future()
         if mid is None or self.ended.done():
@@ -123,13 +161,17 @@ class Link:
         return answer
 
     def _answer(self, mid: int, reasons: list[ReasonCode] | None) -> None:
+        self._unconfirmed.discard(mid)
         if (answer := self._answers.pop(mid, None)) and not answer.done():
             answer.set_result(reasons)
 
-    def _greet(self, reason: ReasonCode) -> None:
+    def _greet(self, reason: ReasonCode, limits: Properties) -> None:
         if reason.is_failure:
             self._note(reason)
         elif not self._accepted.done():
+            self.max_packet = getattr(limits, "MaximumPacketSize", _MAX_PACKET)
+            self._window = min(getattr(limits, "ReceiveMaximum", _IN_FLIGHT), _IN_FLIGHT)
+            self._wire.limit_in_flight(self._window)
             self._accepted.set_result(True)
 
     def _note(self, reason: ReasonCode) -> None:

@@ -32,7 +32,7 @@ class RetainedState:
         self._send = send
         self.under_way.clear()
         self._overtaken.clear()
-        for topic in self.latest:
+        for topic in sorted(self.latest, key=lambda topic: self.latest[topic][1]):  # QoS 0 first
             self.refresh(topic)
 
     def refresh(self, topic: str) -> None:

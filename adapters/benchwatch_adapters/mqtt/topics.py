@@ -13,6 +13,10 @@ def check_filter(topic: str) -> None:
     """Refuse a filter for which a broker would drop the connection."""
     if not topic or len(topic.encode()) > 65535 or not topic.isprintable():
         raise InputError(f"topic {topic!r} must be printable text of 1 to 65535 bytes")
+    if topic.startswith(("$share/", "$queue/")):
+        why = "which would deal the readings out among several readers"
+        plain = topic.split("/", 2 if topic.startswith("$share/") else 1)[-1]
+        raise InputError(f"topic {topic!r} is a shared subscription, {why}; use {plain!r}")
     *inner, last = topic.split("/")
     if any(has_wildcard(level) and level != "+" for level in inner) or (
         has_wildcard(last) and len(last) > 1

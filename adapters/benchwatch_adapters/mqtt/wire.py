@@ -47,6 +47,10 @@ class Wire(paho.Client):
         self._writes_left = _WRITES_AT_ONCE
         self._failure: Exception | None = None
 
+    def limit_in_flight(self, most: int) -> None:
+        """paho ignores the broker's Receive Maximum, and its own setter refuses once connected."""
+        self._max_inflight_messages = most
+
     def loop_forever(self, *_: object, **__: object) -> MQTTErrorCode:
         """The body of paho's thread, which would otherwise swallow its errors or die unseen."""
         try:

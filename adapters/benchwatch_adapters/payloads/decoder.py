@@ -32,12 +32,18 @@ class Decoder:
     Under the arrival clock it has the time of arrival, less its age within its own message.
     """
 
-    def __init__(self, sources: Sequence[Source], clock: Literal["arrival", "data"]) -> None:
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        clock: Literal["arrival", "data"],
+        previous: "Decoder | None" = None,
+    ) -> None:
+        """What `previous` knows of Sparkplug's births is kept."""
         self.topics = widest(source.subscription for source in sources if source.topic)
         # A broker keeps a backlog only at QoS 1, and by arrival it would look fresh.
         self.qos = int(clock == "data")
         self._sources, self._by_data = list(sources), clock == "data"
-        self._routes = Routes(sources)
+        self._routes: Routes = Routes(sources, previous._routes if previous else None)
         self._wild = [has_wildcard(s.topic or "") and s.format != "sparkplug" for s in sources]
         self._origins: list[dict[str, float]] = [{} for _ in sources]  # latest last
         self.requests: Callable[[float], list[tuple[str, bytes]]] = self._routes.requests

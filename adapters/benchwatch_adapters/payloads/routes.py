@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
-from benchwatch_adapters.mqtt.messages import Message
+from benchwatch_adapters.mqtt.messages import INTERRUPTION, Message
 from benchwatch_adapters.mqtt.topics import covers, has_wildcard
 from benchwatch_adapters.payloads.documents import parse_json
 from benchwatch_adapters.payloads.errors import PayloadError, shown
@@ -13,6 +14,9 @@ from benchwatch_adapters.payloads.json_fields import VALUE_KEY, read_fields
 from benchwatch_adapters.payloads.points import Channels, Parsed, PointReader, Sample
 from benchwatch_adapters.payloads.source import Format, Source
 from benchwatch_adapters.payloads.sparkplug.topics import split_topic
+
+if TYPE_CHECKING:
+    from benchwatch_adapters.payloads.sparkplug.host import SparkplugHost
 
 Reader = Callable[[Message, list[PayloadError]], list[Sample]]
 
@@ -28,20 +32,27 @@ _MAX_TOPICS = 10_000
 class Routes(dict[str, list[Reader]]):
     """The readers of each topic, worked out when it is first heard."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(self, sources: Sequence[Source], previous: "Routes | None" = None) -> None:
         self._listeners: dict[str, list[tuple[int, Source]]] = {}
         for channel, source in enumerate(sources):
             if source.topic:
                 self._listeners.setdefault(source.subscription, []).append((channel, source))
         self._wildcards = list(filter(has_wildcard, self._listeners))
-        self._host = None
-        if any(source.format == "sparkplug" for source in sources):
-            from benchwatch_adapters.payloads.sparkplug.host import SparkplugHost  # loads protobuf
+        self._host: SparkplugHost | None = None
+        self._sparkplug: dict[int, Source] = {
+            at: s for at, s in enumerate(sources) if s.topic and s.format == "sparkplug"
+        }
+        if own := list(self._sparkplug.values()):
+            from benchwatch_adapters.payloads.sparkplug import host  # loads protobuf
 
-            nodes = [split_topic(s.topic)[0] for s in sources if s.rebirth and s.topic]
-            self._host = SparkplugHost(nodes)
+            self._host = host.SparkplugHost([_node(s) for s in own if s.rebirth])
+            if previous is not None and previous._host:
+                changed = [_node(s) for s in own if s not in previous._sparkplug.values()]
+                self._host.take_over(previous._host, list(map(_node, own)), changed)
 
     def __missing__(self, topic: str) -> list[Reader]:
+        if topic == INTERRUPTION:
+            return [self._interrupt]
         by_format: dict[Format, list[tuple[int, Source]]] = {}
         for wanted in dict.fromkeys([topic, *(f for f in self._wildcards if covers(f, topic))]):
             for channel, source in self._listeners.get(wanted, ()):
@@ -56,6 +67,12 @@ class Routes(dict[str, list[Reader]]):
     def requests(self, now: float) -> list[tuple[str, bytes]]:
         return list(self._host.requests(now)) if self._host else []
 
+    def _interrupt(self, _: Message, __: list[PayloadError]) -> list[Sample]:
+        """A host that was away takes every metric as stale (Sparkplug 3.0, chapter 5)."""
+        if self._host:
+            self._host.interrupt()
+        return [(channel, None, None, 0.0, None) for channel in self._sparkplug]
+
     def _reader(self, kind: Format, channels: Channels) -> Reader:
         if kind == "json":
             # Where a topic is shared on purpose, a message for someone else is no error.
@@ -65,6 +82,10 @@ class Routes(dict[str, list[Reader]]):
         if host and kind == "sparkplug":
             return lambda message, errors: points.read(host.parse(message), errors)
         return lambda message, errors: points.read(PARSERS[kind](message.payload), errors)
+
+
+def _node(source: Source) -> str:
+    return split_topic(source.topic or "")[0]
 
 
 def _read_json(

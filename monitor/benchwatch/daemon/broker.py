@@ -1,13 +1,17 @@
 """The daemon's two connections to the broker."""
 
+from msgspec import json
 from msgspec.structs import replace
 
 from benchwatch.config import Config
 from benchwatch.daemon.announcer import WILL
+from benchwatch.daemon.documents import shortened
 from benchwatch_adapters.mqtt.client import MqttClient, Will
 from benchwatch_adapters.mqtt.health import Health
+from benchwatch_adapters.store import Store
 
 MAX_GATHER = 0.05  # seconds between reads of a steady stream
+SUBSCRIBED = "subscriptions"  # the store's key for every filter that a kept session may hold
 
 
 class Broker:
@@ -16,19 +20,36 @@ class Broker:
     On a shared one, a flood of them would hold up commands and the acknowledgements of alarms.
     """
 
-    def __init__(self, config: Config, prefix: str) -> None:
+    def __init__(self, config: Config, prefix: str, store: Store) -> None:
+        self._store = store
+        self._subscribed = json.decode(store.database.setting(SUBSCRIBED) or "[]", type=set[str])
         name = config.broker.client_id or f"benchwatch-{config.bench}"
         settings = replace(config.broker, client_id=None)
         # Under the data clock this adds to a step's latency; by arrival it only blurs times.
         gather = min(config.step / (10 if config.clock == "arrival" else 20), MAX_GATHER)
-        self.readings = MqttClient(settings, f"{name}.r", gather=gather)
+        # By arrival a backlog would look fresh, so the broker is to keep none, and drop any it has.
+        expiry = settings.session_expiry if config.clock == "data" else 0
+        self.readings = MqttClient(
+            replace(settings, session_expiry=expiry),
+            f"{name}.r",
+            obsolete=self._subscribed if expiry else (),
+            gather=gather,
+        )
         self.control = MqttClient(
             settings,
             name,
             commands=[f"{prefix}/commands/+"],
             will=Will(f"{prefix}/status", WILL),
             owned=f"{prefix}/alarms/+",
+            outputs=[f"{prefix}/{topic}" for topic in ("diagnosis", "events", "model", "replies")],
+            shorten=shortened,
         )
+
+    def remember(self, filters: list[str]) -> None:
+        """MQTT cannot list a session's subscriptions, so the next start needs our own record."""
+        if not self._subscribed.issuperset(filters):
+            self._store.database.set(SUBSCRIBED, json.encode(sorted({*self._subscribed, *filters})))
+            self._subscribed.update(filters)
 
     @property
     def health(self) -> Health:

@@ -10,6 +10,7 @@ from benchwatch.pipeline.events import Steps
 from benchwatch_adapters.store.records import EdgeEdit, Version
 
 MOST_AT_ONCE = 10_000  # diagnoses; one message with a long array can end a great many steps
+_KEPT_WHOLE = 48  # bytes; ids, states, times and numbers are shorter
 
 _NO_VERSION: dict[str, object] = {
     **dict.fromkeys(("number", "time", "cause")),
@@ -70,3 +71,15 @@ def model_document(version: Version | None, edits: list[EdgeEdit], held: bool) -
     """There is one without a version too, to replace what an earlier store has left."""
     fields = msgspec.structs.asdict(version) if version else dict(_NO_VERSION)
     return {"version": fields.pop("number"), **fields, "edits": edits, "held": held}
+
+
+def shortened(payload: bytes, room: int) -> bytes:
+    """For a broker with a size limit: the longest values become null, and are listed as such."""
+    document = msgspec.json.decode(payload, type=dict[str, object])
+    sizes = {key: len(msgspec.json.encode(value)) for key, value in document.items()}
+    omitted: list[str] = []
+    for key in sorted(sizes, key=lambda key: -sizes[key]):
+        if len(payload) > room and sizes[key] > _KEPT_WHOLE and key not in ("id", "alarm"):
+            omitted.append(key)
+            payload = msgspec.json.encode(document | dict.fromkeys(omitted) | {"omitted": omitted})
+    return payload

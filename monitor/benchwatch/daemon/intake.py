@@ -15,7 +15,6 @@ from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import Event, Steps
 from benchwatch_adapters.mqtt.client import Message, MqttClient
 from benchwatch_adapters.payloads.decoder import Decoder
-from benchwatch_adapters.payloads.source import Source
 
 # Messages are decoded in batches, as one wake-up costs more than a hundred of them.
 POLL = 0.25  # seconds between batches under the arrival clock, at most
@@ -43,15 +42,19 @@ class Intake:
         self._poll, self._slice = POLL, BATCH
         self._unread: list[Message] = []
         self._is_behind = False
-        self._sources: list[list[object]] = []
-        self.listen(config)
+        self._connects, self._channels = 0, config.channels
+        self._decoder = Decoder(config.channels, config.clock)
+        client.resubscribe(self.topics, self._decoder.qos)
+
+    @property
+    def topics(self) -> list[str]:
+        return self._decoder.topics
 
     def listen(self, config: Config) -> None:
-        """A decoder holds Sparkplug's aliases, so it stays unless a source has changed."""
-        sources = [[getattr(c, key) for key in Source.__struct_fields__] for c in config.channels]
-        if sources != self._sources:
-            self._sources, self._decoder = sources, Decoder(config.channels, clock=config.clock)
-            self._client.resubscribe(self._decoder.topics, self._decoder.qos)
+        if config.channels != self._channels:
+            self._channels = config.channels
+            self._decoder = Decoder(config.channels, config.clock, self._decoder)
+            self._client.resubscribe(self.topics, self._decoder.qos)
 
     async def run(self, alive: Callable[[float], None]) -> None:
         while True:
@@ -60,11 +63,12 @@ class Intake:
             self._advance(batch)
             if batch:
                 self._resize(len(batch), time.monotonic() - started)
+            if self._connects != self._client.health.connects:
+                self._ask_for_births(time.time())
             alive(time.monotonic())
 
     def each_second(self, now: float) -> None:
-        for topic, payload in self._decoder.requests(now):
-            self._client.send(topic, payload)
+        self._ask_for_births(now)
         dropped, self._dropped = self._dropped, self._client.health.dropped_readings
         if lost := self._dropped - dropped:
             self._vitals.fail("intake", f"readings come too fast: {lost} dropped in a second")
@@ -76,6 +80,11 @@ class Intake:
         now = time.time()
         if self._by_arrival and (left := self._end_of_step(now) - now) < SLICE:
             await asyncio.sleep(left + SLICE / 3)
+
+    def _ask_for_births(self, now: float) -> None:
+        self._connects = self._client.health.connects
+        for topic, payload in self._decoder.requests(now) if self._client.health.connected else ():
+            self._client.send(topic, payload)
 
     async def _wait(self, now: float) -> None:
         pause = self._pipeline.deadline(now) - now

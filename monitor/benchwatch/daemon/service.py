@@ -18,8 +18,10 @@ from benchwatch.daemon.outbox import Outbox
 from benchwatch.daemon.scribe import Scribe
 from benchwatch.daemon.telemetry import Telemetry
 from benchwatch.daemon.vitals import Vitals
+from benchwatch.daemon.warmup import warm_up
+from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Rejected, Status, Steps
-from benchwatch.state import restore_pipeline
+from benchwatch.state import load_model, restore_pipeline
 from benchwatch.web import Controls, Page
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.systemd import Notifier
@@ -35,14 +37,19 @@ class Daemon:
     """Get one from `running`."""
 
     def __init__(
-        self, config: Config, store: Store, notifier: Notifier, controls: Controls | None
+        self,
+        config: Config,
+        store: Store,
+        pipeline: Pipeline,
+        notifier: Notifier,
+        controls: Controls | None,
     ) -> None:
         self.config, self.store, self.url = config, store, ""
-        self.pipeline = pipeline = restore_pipeline(config, store, time.time())
+        self.pipeline = pipeline
         self._notifier = notifier
         self._prefix = prefix = f"benchwatch/{config.bench}"
         self._vitals = vitals = Vitals()
-        self._broker = broker = Broker(config, prefix)
+        self._broker = broker = Broker(config, prefix, store)
         self._announcer = Announcer(prefix, broker.control, pipeline)
         self._telemetry = Telemetry(config, pipeline, broker, store, vitals)
         self._scribe = Scribe(config, store, vitals)
@@ -71,6 +78,7 @@ class Daemon:
             if fixed := [k for k in FIXED_KEYS if getattr(config, k) != getattr(self.config, k)]:
                 raise InputError(f"a change of {', '.join(fixed)} needs a restart")
             self._reconfigure(config)
+            await self._scribe.attempt(self._broker.remember, self._intake.topics)
         except InputError as error:
             self._vitals.fail("config", f"reload refused, so the old config stays: {error}")
         else:
@@ -80,6 +88,7 @@ class Daemon:
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
+        await self._scribe.attempt(self._broker.remember, self._intake.topics)
         async with self.page.serving() as self.url, self._broker.control, self._broker.readings:
             self._announcer.alarms()
             self._announcer.no_diagnosis(self.pipeline.status.state, time.time())
@@ -140,6 +149,8 @@ class Daemon:
         self._scribe.add(events)
 
     async def _adopt(self, handover: Handover) -> None:
+        if handover.model:
+            await asyncio.to_thread(warm_up, self.config, handover.model)
         await self._intake.lull()
         now, version = time.time(), handover.version
         self._dispatch(self.pipeline.adopt(handover.model, handover.labels, now), now)
@@ -181,6 +192,12 @@ class Daemon:
             self._intake.each_second(time.time())
 
 
+def _warm_pipeline(config: Config, store: Store) -> Pipeline:
+    model = load_model(config, store)
+    warm_up(config, model)
+    return restore_pipeline(config, store, time.time(), model)
+
+
 @asynccontextmanager
 async def running(
     config: Config, *, controls: Controls | None = None, notifier: Notifier | None = None
@@ -189,7 +206,8 @@ async def running(
     notifier = notifier or Notifier({})
     store = Store(Path(config.state_dir))
     with store.daemon_lock(config.bench):
-        daemon = Daemon(config, store, notifier, controls)
+        pipeline = await asyncio.to_thread(_warm_pipeline, config, store)
+        daemon = Daemon(config, store, pipeline, notifier, controls)
         async with daemon.serving():
             log.info("ready", bench=config.bench, page=daemon.url, store=str(store.path))
             notifier.ready()

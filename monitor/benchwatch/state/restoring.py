@@ -33,8 +33,10 @@ def saved_alarms(store: Store) -> dict[str, AlarmStatus]:
     return {alarm.id: alarm for alarm in alarms}
 
 
-def restore_pipeline(config: Config, store: Store, now: float) -> Pipeline:
-    model, alarms = load_model(config, store), saved_alarms(store)
+def restore_pipeline(
+    config: Config, store: Store, now: float, model: Model | None = None
+) -> Pipeline:
+    model, alarms = model or load_model(config, store), saved_alarms(store)
     with store.database.decoding():
         progress = store.database.setting("commissioned") or b"{}"
         saved = Saved(

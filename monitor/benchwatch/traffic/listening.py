@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 
 from benchwatch_adapters.mqtt.client import Message, MqttClient
+from benchwatch_adapters.mqtt.messages import INTERRUPTION
 from benchwatch_bn.errors import InputError
 
 Progress = Callable[[float], None]  # is told the share done
@@ -38,7 +39,7 @@ async def collect(
     heard, size = list[Message](), 0
     async for batch in batches(client, seconds, report):
         watch(batch)
-        heard += batch
+        heard += [message for message in batch if message.topic != INTERRUPTION]
         size += sum(len(message.payload) for message in batch)
         if len(heard) > _MAX_MESSAGES or size > _MAX_BYTES:
             break

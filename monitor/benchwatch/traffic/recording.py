@@ -42,7 +42,7 @@ async def record_log(
                     if not rejected[rejection.cause]:
                         warn(f"{rejection.topic[:200]!r}: {rejection.detail}", stacklevel=1)
                     rejected[rejection.cause] += 1
-                for request in decoder.requests(time.time()):
+                for request in decoder.requests(time.time()) if client.health.connected else ():
                     client.send(*request)
                 if stop.is_set() and len(batch) >= client.waiting:
                     break

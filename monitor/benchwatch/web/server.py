@@ -62,7 +62,7 @@ class Page:
             try:
                 await web.TCPSite(runner, host, port).start()
             except OSError as error:
-                raise InputError(
+                raise OSError(  # no config error: the address may be there at the next start
                     f"cannot serve the page on {host} port {port}: {error.strerror}; "
                     "change http.port or http.host"
                 ) from None

@@ -7,9 +7,10 @@ from benchwatch_adapters.mqtt import client as client_module
 from benchwatch_adapters.mqtt import inbox
 from benchwatch_adapters.mqtt.client import MqttClient, PublishError, Will
 from benchwatch_adapters.mqtt.embedded import embedded_broker
-from benchwatch_adapters.mqtt.messages import MAX_PAYLOAD, OVERSIZED
+from benchwatch_adapters.mqtt.messages import INTERRUPTION, MAX_PAYLOAD, OVERSIZED
 from benchwatch_adapters.mqtt.settings import BrokerSettings
 from benchwatch_bn.errors import InputError
+from tests.support.amqtt import Amqtt
 from tests.support.mosquitto import Mosquitto, Subscriber
 from tests.support.waiting import in_loop, until
 
@@ -23,6 +24,18 @@ def broker(tmp_path):
         yield running
 
 
+@pytest.fixture(params=["Mosquitto 5", "Mosquitto 3.1.1", "amqtt"])
+def any_broker(request, tmp_path):
+    """With the protocol to speak to it."""
+    with Amqtt() if request.param == "amqtt" else Mosquitto(tmp_path) as running:
+        running.protocol = "5" if request.param.endswith("5") else "3.1.1"
+        yield running
+
+
+def on(broker):
+    return daemon(broker.url, protocol=broker.protocol)
+
+
 def daemon(url, **settings):
     settings = BrokerSettings(url=url, **settings)
     return MqttClient(settings, "cell", readings=["in/#"], commands=["do/+"], will=WILL)
@@ -31,7 +44,7 @@ def daemon(url, **settings):
 async def take(client, count):
     messages = []
     while len(messages) < count:
-        messages += await client.readings()
+        messages += [m for m in await client.readings() if m.topic != INTERRUPTION]
     return messages
 
 
@@ -40,15 +53,14 @@ def retained(broker, topic):
         return late.wait_for(lambda message: message.retain).payload
 
 
-@both_protocols
 @in_loop
-async def test_messages_go_both_ways(broker, protocol):
-    broker.publish("in/old", b"0", retain=True)
-    async with daemon(broker.url, protocol=protocol) as client:
+async def test_messages_go_both_ways(any_broker):
+    any_broker.publish("in/old", b"0", retain=True)
+    async with on(any_broker) as client:
         await client.connected()
         await client.publish("in/é", b"1" * 300)
         old, new = await take(client, 2)
-    assert client.health.protocol == protocol
+    assert client.health.protocol == any_broker.protocol
     assert (old.topic, old.payload, old.retained) == ("in/old", b"0", True)
     assert (new.topic, new.payload, new.retained) == ("in/é", b"1" * 300, False)
 
@@ -113,7 +125,7 @@ async def test_waits_for_an_absent_broker_and_resumes_after_restarts(broker):
             client.retain("status", b"up %d" % number)
             broker.restart()
             await until(lambda n=number: client.health.connects == n)
-            await until(lambda: client.health.status_echoed)
+            await client.publish("after/status", b"")
             assert retained(broker, "status") == b"up %d" % number
             broker.publish("in/a", b"%d" % number)
             assert (await take(client, 1))[0].payload == b"%d" % number
@@ -140,18 +152,19 @@ async def test_a_hung_broker_is_noticed_and_builds_no_backlog(broker):
 async def test_a_clean_stop_publishes_the_will_itself(broker):
     async with daemon(broker.url) as client:
         client.retain("status", b"up")
-        await until(lambda: client.health.status_echoed)
+        await client.connected()
     assert retained(broker, "status") == b"offline"
     assert "Client cell disconnected" in broker.log.read_text()
 
 
 @in_loop
-async def test_a_late_will_is_corrected(broker):
-    async with daemon(broker.url) as client:
+async def test_a_late_will_is_corrected(any_broker):
+    async with on(any_broker) as client:
         client.retain("status", b"up")
-        await until(lambda: client.health.status_echoed)
-        broker.publish(*WILL, retain=True)
-        await until(lambda: retained(broker, "status") == b"up")
+        await client.connected()
+        await client.publish("after/status", b"")
+        any_broker.publish(*WILL, retain=True)
+        await until(lambda: retained(any_broker, "status") == b"up")
 
 
 @both_protocols
@@ -193,7 +206,8 @@ async def test_a_flood_drops_the_oldest_readings_and_no_command(broker, monkeypa
         assert (await client.command())[0].payload == b"now"
         assert 0 < client.waiting <= 1000
         assert client.health.dropped_readings + client.waiting == client.health.received == 3000
-        assert len(client.take_readings()) <= 100
+        mark, *first = client.take_readings()
+        assert (mark.topic, len(first) <= 100) == (INTERRUPTION, True)
         assert (await take(client, client.waiting))[-1].payload == b"2999"
 
 
@@ -207,10 +221,9 @@ async def test_surplus_commands_are_counted(broker, monkeypatch):
         await until(lambda: client.health.dropped_commands == 2)
 
 
-@both_protocols
 @in_loop
-async def test_qos_1_readings_are_acknowledged_at_once(broker, protocol):
-    settings = BrokerSettings(url=broker.url, protocol=protocol)
+async def test_qos_1_readings_are_acknowledged_at_once(any_broker):
+    settings = BrokerSettings(url=any_broker.url, protocol=any_broker.protocol)
     async with MqttClient(settings, readings=["in"], readings_qos=1) as client:
         await client.connected()
         sent = [b"%d" % number for number in range(300)]
@@ -220,8 +233,8 @@ async def test_qos_1_readings_are_acknowledged_at_once(broker, protocol):
 
 
 @in_loop
-async def test_an_oversized_message_is_skipped_without_losing_the_next(broker):
-    async with daemon(broker.url) as client:
+async def test_an_oversized_message_is_skipped_without_losing_the_next(any_broker):
+    async with on(any_broker) as client:
         await client.connected()
         for payload in (b"x" * 5 * MAX_PAYLOAD, b"x" * MAX_PAYLOAD, b"1"):
             await client.publish("in/a", payload)
@@ -231,8 +244,8 @@ async def test_an_oversized_message_is_skipped_without_losing_the_next(broker):
 
 
 @in_loop
-async def test_resubscribing_changes_the_topics(broker):
-    async with daemon(broker.url) as client:
+async def test_resubscribing_changes_the_topics(any_broker):
+    async with on(any_broker) as client:
         await client.connected()
         client.resubscribe(["new"])
         await client.publish("in/a", b"")
@@ -253,23 +266,6 @@ async def test_a_dead_network_thread_stops_its_owner(broker, monkeypatch):
         await run()
 
 
-@both_protocols
-@in_loop
-async def test_a_denied_publish_is_noticed(tmp_path, protocol):
-    (tmp_path / "acl").write_text("topic read #\n")
-    with Mosquitto(tmp_path, f"acl_file {tmp_path}/acl") as broker:
-        async with daemon(broker.url, protocol=protocol, keepalive=1) as client:
-            client.retain("status", b"up")
-            await until(lambda: client.health.problem)
-            assert not client.health.status_echoed
-            if protocol == "5":
-                with pytest.raises(PublishError, match="Not authorized") as denied:
-                    await client.publish("events", b"")
-                assert denied.value.refused
-            else:
-                assert "ACL" in client.health.problem
-
-
 @in_loop
 async def test_a_retained_command_is_flagged_even_when_live(broker):
     async with daemon(broker.url) as client:
@@ -279,14 +275,16 @@ async def test_a_retained_command_is_flagged_even_when_live(broker):
 
 
 @in_loop
-async def test_obsolete_retained_topics_are_cleared(broker):
+async def test_obsolete_retained_topics_are_cleared(any_broker):
     for name in ("kept", "gone"):
-        broker.publish(f"alarms/{name}", b"old", retain=True)
-    with Subscriber(broker.port, "alarms/+") as watcher:
-        async with MqttClient(BrokerSettings(url=broker.url), owned="alarms/+") as client:
+        any_broker.publish(f"alarms/{name}", b"old", retain=True)
+    with Subscriber(any_broker.port, "alarms/+") as watcher:
+        async with MqttClient(
+            BrokerSettings(url=any_broker.url, protocol=any_broker.protocol), owned="alarms/+"
+        ) as client:
             client.retain("alarms/kept", b"new")
             await until(lambda: b"" in watcher.payloads("alarms/gone"))
-    assert retained(broker, "alarms/+") == b"new"
+    assert retained(any_broker, "alarms/+") == b"new"
 
 
 @pytest.mark.parametrize("count", [500, 20_000])

@@ -1,9 +1,12 @@
+import socket
 from contextlib import suppress
 from itertools import pairwise
 
 from hypothesis import given
 from hypothesis import strategies as st
-from paho.mqtt.client import topic_matches_sub
+from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5, MQTTv311, topic_matches_sub
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from benchwatch_adapters.mqtt.frames import FrameError, Framer
 from benchwatch_adapters.mqtt.topics import covers, widest
@@ -46,6 +49,49 @@ def test_any_cutting_of_the_stream_gives_the_same_packets(version5, sent, cuts):
     acks = b"".join(b"\x40\x02" + each[2].to_bytes(2) for each in readings if each[2])
     assert b"".join(frames.acks for frames in read) == acks
     assert b"".join(frames.control for frames in read) == PINGRESP * len(sent)
+
+
+def paho_on_a_socket(version5):
+    client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5 if version5 else MQTTv311)
+    client._sock, other_end = socket.socketpair()
+    client._sock.setblocking(False)
+    other_end.setblocking(False)
+    client._max_inflight_messages = 0
+    return client, other_end
+
+
+def waiting(end):
+    with suppress(BlockingIOError):
+        return end.recv(1 << 20)
+    return b""
+
+
+words = st.text(st.characters(categories=["L", "N", "Zs"], include_characters="/$"), min_size=1)
+payloads = st.builds(bytes.__mul__, st.binary(max_size=20), st.sampled_from([1, 7, 900]))
+random_publishes = st.tuples(words, payloads, st.integers(0, 1), st.booleans(), st.lists(words))
+
+
+@given(st.booleans(), st.lists(random_publishes, max_size=6), st.lists(st.integers(0, 20_000)))
+def test_random_packets_are_read_and_acknowledged_as_by_paho(version5, sent, cuts):
+    (writer, written), (reader, to_read) = paho_on_a_socket(version5), paho_on_a_socket(version5)
+    with writer._sock, written, reader._sock, to_read:
+        for topic, payload, qos, retain, notes in sent:
+            properties = Properties(PacketTypes.PUBLISH)
+            for note in notes:
+                properties.UserProperty = note, note * 9
+            writer.publish(topic, payload, qos, retain, properties if version5 else None)
+        stream, theirs = waiting(written), []
+        reader.on_message = lambda _c, _u, m: theirs.append((m.topic, m.payload, bool(m.retain)))
+        to_read.sendall(stream)
+        for _ in sent:
+            reader.loop_read()
+            reader.loop_write()
+        acks = waiting(to_read)
+    framer, bounds = Framer(version5, lambda _: False), [0, *sorted(cuts), None]
+    read = [framer.feed(stream[start:end], 0) for start, end in pairwise(bounds)]
+    assert len(theirs) == len(sent)
+    assert [(m.topic, m.payload, m.retained) for each in read for m in each.readings] == theirs
+    assert b"".join(each.acks for each in read) == acks
 
 
 @given(st.booleans(), st.lists(st.binary()))

@@ -118,3 +118,23 @@ def test_a_node_never_heard_is_asked_for_its_birth():
     [(topic, command)] = Host(rebirth=True).decoder.requests(T)
     assert topic == "spBv1.0/g/NCMD/n"
     assert command == SPARKPLUG["NCMD"]
+
+
+def test_a_birth_that_may_have_been_lost_ends_the_aliases():
+    host = Host().born()
+    for seq in range(2, 9):
+        assert host.hear("DDATA", data(seq))
+    assert host.hear("DDATA", data(2), at=1) == {}
+    assert host.hear("DDATA", data(3), at=4) == dict.fromkeys(FIELDS, (None, None))
+    assert host.born().hear("DDATA", data(2), at=5)
+
+
+def test_a_new_sensor_of_a_known_node_asks_for_a_birth_and_a_dropped_node_is_forgotten():
+    host = Host(rebirth=True).born()
+    sources = host.decoder._sources
+    assert Decoder(sources[1:], "data", host.decoder).requests(T) == []
+    fewer = Decoder(sources[:2], "data", host.decoder)
+    assert len(Decoder(sources, "data", fewer).requests(T)) == 1
+    elsewhere = Source(topic="spBv1.0/g/NDATA/other", format="sparkplug", field="f")
+    host.decoder = Decoder(sources, "data", Decoder([elsewhere], "data", host.decoder))
+    assert host.hear("DDATA", data(2)) == {}

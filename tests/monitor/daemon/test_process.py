@@ -19,6 +19,18 @@ import benchwatch.cli, benchwatch_adapters.mqtt.inbox as inbox
 inbox.Inbox.put = lambda *_: 1 / 0
 benchwatch.cli.main()
 """
+WATCHED_COMPILER = """
+import asyncio, os, benchwatch.cli, numba.core.event as event
+
+class Watch(event.Listener):
+    on_end = lambda *_: None
+    def on_start(self, _):  # loading from the cache takes this lock too
+        on_loop = asyncio._get_running_loop() is not None
+        os.write(2, b"numba on the loop\\n" if on_loop else b"numba beside it\\n")
+
+event.register("numba:compiler_lock", Watch())
+benchwatch.cli.main()
+"""
 BREAKABLE_LEARNER = """
 import os, benchwatch.cli, benchwatch.training as training
 sound = training.Trainer.catch_up
@@ -43,12 +55,25 @@ def test_systemd_hears_of_it_without_any_broker(tmp_path):
     assert states == ["READY", "RELOADING", "READY", "STOPPING"]
 
 
-def test_a_stop_says_offline_and_a_restart_takes_up_the_model_and_the_alarm(rig, plant):
+@pytest.fixture
+def watched_rig(tmp_path):
+    with Rig(tmp_path, CONFIG, command=(sys.executable, "-c", WATCHED_COMPILER)) as rig:
+        yield rig
+
+
+def compiled_off_the_loop(rig):
+    log = rig.daemon.log.read_text()
+    return "numba beside it" in log and "numba on the loop" not in log
+
+
+def test_a_stop_says_offline_and_a_restart_takes_up_the_model_and_the_alarm(watched_rig, plant):
+    rig = watched_rig
     commission(rig.start(), plant)
     rig.feed(plant.rows(20, blocked=True))
     libraries = Path(f"/proc/{rig.daemon.process.pid}/maps").read_text()
     assert not re.findall("/(sklearn|pandas|_?polars|scipy/stats|scipy/optimize)", libraries)
     assert rig.daemon.stop() == 0
+    assert compiled_off_the_loop(rig)
     retained = rig.retained()
     assert retained["status"]["state"] == retained["diagnosis"]["state"] == "offline"
     assert retained["diagnosis"]["faults"] is None
@@ -60,6 +85,7 @@ def test_a_stop_says_offline_and_a_restart_takes_up_the_model_and_the_alarm(rig,
     rig.wait_for("events", alarm="filter_blocked", cause="cleared")
     journal = check_delivery(rig)
     assert [e["cause"] for e in journal if e["type"] == "alarm"] == ["raised", "cleared"]
+    assert compiled_off_the_loop(rig)
 
     rig.forget()
     rig.daemon.kill()
@@ -106,7 +132,7 @@ def test_a_second_daemon_is_refused_by_name_and_disturbs_nothing(rig):
     assert "offline" not in [status["state"] for status in rig.heard("status")]
 
 
-@pytest.mark.parametrize(("trouble", "code"), [("max_bta", 2), ("port", 2), ("damaged", 1)])
+@pytest.mark.parametrize(("trouble", "code"), [("max_bta", 2), ("port", 1), ("damaged", 1)])
 def test_a_start_that_fails_names_the_cause(rig, trouble, code):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         extra = "[network]\nmax_bta = 1" if trouble == "max_bta" else ""

@@ -89,7 +89,7 @@ def test_bad_requests_get_a_cause(tmp_path):
             assert (await client.post("/commands/ack", json={"by": "x" * 20_000})).status == 413
             assert (await client.post("/simulator/inject", json={})).status == 404
             assert await statuses(client, "/versions/9", "/static/server.py") == [400, 404]
-            with pytest.raises(InputError, match=r"already in use.*http\.port"):
+            with pytest.raises(OSError, match=r"already in use.*http\.port"):
                 async with served(tmp_path / "second", port=url.split(":")[2].rstrip("/")):
                     pass
 

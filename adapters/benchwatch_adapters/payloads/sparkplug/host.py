@@ -1,6 +1,6 @@
 """What a Sparkplug host remembers of each edge node: births, aliases, sequence and deaths."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from math import inf
 from typing import Any
@@ -14,6 +14,7 @@ from benchwatch_adapters.payloads.sparkplug.sequence import Sequence
 from benchwatch_adapters.payloads.sparkplug.topics import NAMESPACE, data_topic
 
 REBIRTH_INTERVAL = 30.0  # seconds between requests to one node
+RECONNECT_INTERVAL = 2.0  # the same, when our own connection keeps dropping
 MAX_NODES = 1_000
 MAX_DEVICES = 1_000  # of one node
 
@@ -33,14 +34,32 @@ class _Node:
     sequence: Sequence = field(default_factory=Sequence)
     birth_number: int | None = None  # bdSeq
     needs_birth: bool = True
+    is_live: bool = False  # heard on this connection, so that no retained copy is news
     asked: float = -inf
+    interval: float = REBIRTH_INTERVAL  # from then to the next request
 
 
 class SparkplugHost:
+    """Nodes are named by `group/node` filters. Those in `rebirth` may be asked for a birth."""
+
     def __init__(self, rebirth: list[str]) -> None:
-        """`rebirth` holds the `group/node` filters of the nodes that may be asked for a birth."""
         self._rebirth = rebirth
         self._nodes = {key: _Node() for key in rebirth if not has_wildcard(key)}
+
+    def take_over(self, other: "SparkplugHost", watched: list[str], changed: list[str]) -> None:
+        """Keep the births of the nodes still `watched`. A `changed` sensor needs a first value."""
+        for key, node in other._nodes.items():
+            if _is_among(key, watched):
+                self._nodes[key] = node
+                if _is_among(key, changed):
+                    _ask_soon(node)
+
+    def interrupt(self) -> None:
+        """Any death or birth may have passed unheard, so no alias can be trusted."""
+        for node in self._nodes.values():
+            _reset(node)
+            _ask_soon(node)
+            node.is_live = False
 
     def parse(self, message: Message) -> Parsed:
         levels = message.topic.split("/")
@@ -49,6 +68,9 @@ class SparkplugHost:
         payload, kind = schema.parse_payload(message.payload), levels[2]
         key, name = f"{levels[1]}/{levels[3]}", "".join(levels[4:])
         node = _kept(self._nodes, key, _Node, MAX_NODES)
+        if message.retained and node.is_live:
+            return
+        node.is_live = not message.retained
         if kind == "NDEATH":
             # A will from an earlier connection can come after the next birth.
             if None in (number := _birth_number(payload), node.birth_number) or (
@@ -60,7 +82,10 @@ class SparkplugHost:
             node.devices.clear()
             node.sequence, node.needs_birth = Sequence(), False
             node.birth_number = _birth_number(payload)
+        was_in_doubt = node.sequence.awaits_birth
         if lost := node.sequence.take_lost(message.time):
+            if was_in_doubt and not node.sequence.awaits_birth:
+                yield from _forget(node, key)
             node.needs_birth = True
             yield PayloadError("sequence_gap", f"{lost} messages of {shown(key)} were lost")
         # Retained copies come in any order.
@@ -72,6 +97,8 @@ class SparkplugHost:
         if kind == "DDEATH":
             yield Point(None, payload.timestamp or None, topic)
             return
+        if node.sequence.awaits_birth and kind != "DBIRTH":
+            device = _Device()  # until that message shows that the aliases still hold
         update = _Update(device, topic, payload.timestamp or None, place, kind.endswith("BIRTH"))
         for item in update.points(payload.metrics):
             node.needs_birth |= isinstance(item, PayloadError)
@@ -80,12 +107,11 @@ class SparkplugHost:
     def requests(self, now: float) -> Iterator[tuple[str, bytes]]:
         """The rebirth commands that are due. They go out at QoS 0, never retained."""
         for key, node in self._nodes.items():
-            if not any(covers(allowed, key) for allowed in self._rebirth):
+            if not _is_among(key, self._rebirth):
                 continue
-            if (node.needs_birth or node.sequence.lost(now)) and abs(
-                now - node.asked
-            ) >= REBIRTH_INTERVAL:
-                node.asked = now
+            is_due = abs(now - node.asked) >= node.interval
+            if is_due and (node.needs_birth or node.sequence.lost(now)):
+                node.asked, node.interval = now, REBIRTH_INTERVAL
                 command = schema.Payload(timestamp=round(now * 1000))
                 name = b"Node Control/Rebirth"
                 command.metrics.add(name=name, datatype=schema.BOOLEAN, boolean_value=True)
@@ -154,8 +180,20 @@ def _birth_number(payload: Any) -> int | None:
 def _forget(node: _Node, key: str) -> Parsed:
     # The payload's time is when the will was made, not when the node died.
     yield from (Point(None, None, data_topic(key, name)) for name in {""} | node.devices.keys())
+    _reset(node)
+
+
+def _reset(node: _Node) -> None:
     node.devices.clear()
     node.sequence, node.birth_number, node.needs_birth = Sequence(), None, False
+
+
+def _ask_soon(node: _Node) -> None:
+    node.needs_birth, node.interval = True, RECONNECT_INTERVAL
+
+
+def _is_among(key: str, filters: Iterable[str]) -> bool:
+    return any(covers(wanted, key) for wanted in filters)
 
 
 def _kept(known: dict[str, Any], key: str, make: type, most: int) -> Any:

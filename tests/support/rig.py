@@ -10,6 +10,8 @@ from benchwatch.config import parse_config
 from benchwatch.pipeline import Pipeline, Saved
 from benchwatch.pipeline.events import AlarmChanged, Steps
 from benchwatch.state import Recorder, load_model, restore_pipeline
+from benchwatch.state.identity import layout_of
+from benchwatch.state.review import review
 from benchwatch.training import Trainer
 from benchwatch_adapters.readings import Readings
 from benchwatch_adapters.store import Store
@@ -80,7 +82,9 @@ class Rig:
         self.now, self.events, self._commands = T0, [], 0
         self.restart()
 
-    def restart(self):
+    def restart(self, text=None):
+        if text:
+            self.config = replace(parse_config(text), state_dir=self.config.state_dir)
         if self.store is None:
             self.pipeline = Pipeline(self.config, Saved(), self.now)
             return
@@ -89,10 +93,11 @@ class Rig:
         self.trainer = Trainer(self.config, self.store)
 
     def reload(self, text):
-        self.config = replace(parse_config(text), state_dir=self.config.state_dir)
-        self.take(self.pipeline.reconfigure(self.config, self.now))
+        config = replace(parse_config(text), state_dir=self.config.state_dir)
+        self.config, layout = config, self.store and layout_of(config, self.store)
+        self.take(self.pipeline.reconfigure(self.config, self.now, layout))
         if self.store:
-            self.recorder.reconfigure(self.config)
+            self.recorder.reconfigure(self.config, layout)
             self.trainer = Trainer(self.config, self.store)
 
     def take(self, events):
@@ -116,7 +121,10 @@ class Rig:
         self._commands += 1
         body = {"id": f"c{self._commands}", "time": self.now, "by": "operator"} | fields
         payload = json.dumps(body).encode()
-        return self.take(self.pipeline.command(verb, payload, self.now, retained))[-1]
+        found = self.store and review(
+            self.config, self.store, verb, payload, self.pipeline.time, self.now
+        )
+        return self.take(self.pipeline.command(verb, payload, self.now, retained, found))[-1]
 
     def learn(self):
         has_news = self.trainer.learn(self.now)

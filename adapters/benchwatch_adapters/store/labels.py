@@ -28,7 +28,7 @@ class Labels:
         """Add or update a label. It stays on the timeline that it was first put on."""
         with self._db.transaction():
             known = self._db.one("SELECT timeline FROM labels WHERE id = ?", label.id)
-            timeline = known or label.timeline or self._timeline_of(label)
+            timeline = known or label.timeline or self._history.live
             label = msgspec.structs.replace(label, timeline=timeline)
             self._db.all(
                 "INSERT INTO labels (id, timeline, retracted, body) VALUES (?1, ?2, ?3, ?4) "
@@ -38,11 +38,14 @@ class Labels:
             self._db.set("label_revision", self.revision + 1)
         return label
 
-    def _timeline_of(self, label: Label) -> int:
+    def timeline_of(self, label: Label) -> int:
         """The live one, unless the range is over and only another timeline has cases in it."""
         live = self._history.live
         if label.end is not None:
-            for timeline in [live, *reversed(self._history.timelines())]:
+            timelines, labelled = self._history.timelines().values(), self.timelines()
+            # A log without a label is still being read in.
+            others = [t.id for t in timelines if t.log is None or t.id in labelled]
+            for timeline in [live, *reversed(others)]:
                 if self._history.count(timeline, label.start, label.stop):
                     return timeline
         return live

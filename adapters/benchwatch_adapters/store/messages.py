@@ -40,9 +40,8 @@ class Inbox:
         self._db = database
 
     def submit(self, verb: str, payload: bytes) -> int:
-        with self._db.transaction():
-            self._db.all("INSERT INTO inbox (verb, payload) VALUES (?, ?)", verb, payload)
-            return int(self._db.one("SELECT last_insert_rowid()"))
+        self._write("INSERT INTO inbox (verb, payload) VALUES (?, ?)", verb, payload)
+        return int(self._db.one("SELECT last_insert_rowid()"))
 
     def take(self) -> list[tuple[int, str, bytes]]:
         return self._db.all(
@@ -50,13 +49,16 @@ class Inbox:
         )
 
     def answer(self, ticket: int, reply: bytes) -> None:
-        self._db.all("UPDATE inbox SET reply = ? WHERE ticket = ?", reply, ticket)
+        self._write("UPDATE inbox SET reply = ? WHERE ticket = ?", reply, ticket)
 
     def reply(self, ticket: int) -> bytes | None:
         return self._db.one("SELECT reply FROM inbox WHERE ticket = ?", ticket)  # type: ignore[no-any-return]
 
     def withdraw(self, ticket: int) -> None:
-        self._db.all("DELETE FROM inbox WHERE ticket = ?", ticket)
+        self._write("DELETE FROM inbox WHERE ticket = ?", ticket)
+
+    def _write(self, statement: str, *values: object) -> None:
+        self._db.insist(self._db.all, statement, *values)
 
 
 class Operations:

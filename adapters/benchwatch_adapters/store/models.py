@@ -44,8 +44,13 @@ class Models:
     def parts(self, number: int) -> dict[str, bytes]:
         return dict(self._db.all("SELECT name, data FROM parts WHERE version = ?", number))
 
+    def part(self, number: int, name: str) -> bytes | None:
+        query = "SELECT data FROM parts WHERE version = ? AND name = ?"
+        return self._db.one(query, number, name)  # type: ignore[no-any-return]
+
     def add(self, version: Version, parts: Mapping[str, bytes]) -> None:
         db, number = self._db, version.number
+        db.need_room()
         with db.transaction():
             db.all("INSERT INTO versions VALUES (?, ?)", number, msgspec.json.encode(version))
             db.each("INSERT INTO parts VALUES (?, ?, ?)", [(number, *p) for p in parts.items()])

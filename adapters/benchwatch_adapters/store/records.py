@@ -25,6 +25,7 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
     time: float = 0.0  # when it was given
     commissioning: bool = False
     assumed: bool = False  # by commissioning, and not yet confirmed by a person
+    replaces: bool = False  # earlier labels say nothing where this one does
     retracted: bool = False
     timeline: int = 0  # the store fills this in
 

@@ -1,22 +1,29 @@
-"""One bench's store: a folder with the SQLite file and two locks."""
+"""One bench's store: a folder with the SQLite file, two locks and a reserve of space."""
 
 import fcntl
 import os
+import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from benchwatch_adapters.store.database import Database, StoreError
+from benchwatch_adapters.files import replacing
+from benchwatch_adapters.store.database import Database, StoreError, write_blank
+from benchwatch_adapters.store.episodes import Episodes
 from benchwatch_adapters.store.history import History
 from benchwatch_adapters.store.labels import Labels
+from benchwatch_adapters.store.layouts import Layouts
 from benchwatch_adapters.store.messages import Inbox, Journal, Operations
 from benchwatch_adapters.store.models import Models
+from benchwatch_adapters.store.reserve import Reserve
 from benchwatch_bn.errors import InputError
 
 FILE_NAME = "benchwatch.db"
 _LOCKS = "daemon.lock", "learning.lock"
+_RESERVE = "reserve"
+_CREATION_SECONDS = 20.0
 _CLI_HOLDS_SECONDS = 2.0  # how long a command may stand in for an absent daemon
 
 
@@ -30,9 +37,16 @@ class Store:
         if not self.path.exists():
             if not create:
                 raise InputError(f"there is no store at {self.path}; `train` or `run` makes it")
-            _create(folder)
-        self.database = Database(self.path)
-        self.history = History(self.database)
+            self._create()
+        reserve = Reserve(folder / _RESERVE)
+        self.database = Database(self.path, reserve)
+        with suppress(OSError):
+            if not reserve.path.exists():
+                _make_shared(reserve.path)
+        reserve.refill()
+        self.layouts = Layouts(self.database)
+        self.history = History(self.database, self.layouts)
+        self.episodes = Episodes(self.database)
         self.labels = Labels(self.database, self.history)
         self.models = Models(self.database)
         self.journal = Journal(self.database)
@@ -70,6 +84,24 @@ class Store:
                 lock.write(f"{holder} (process {os.getpid()})".encode())
             yield
 
+    def _create(self) -> None:
+        """The file takes its name only once it is whole, so an empty one is always damage."""
+        folder = self.path.parent
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name in _LOCKS:
+                _make_shared(folder / name)
+            with self.learning_lock(_CREATION_SECONDS):
+                if not self.path.exists():
+                    # The log of a file that was deleted would be played into the new one.
+                    (folder / f"{FILE_NAME}-wal").unlink(missing_ok=True)
+                    with replacing(self.path) as aside:
+                        _make_shared(aside)
+                        write_blank(aside)
+        except (OSError, sqlite3.Error) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise StoreError(f"cannot make a store in {folder}: {cause}") from None
+
     def close(self) -> None:
         self.database.close()
 
@@ -88,15 +120,10 @@ def _take(descriptor: int) -> bool:
     return True
 
 
-def _create(folder: Path) -> None:
-    """The files take the folder's owner and access, so the service and the CLI can share them."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        owner = folder.stat()
-        for name in (*_LOCKS, FILE_NAME):
-            (folder / name).touch()
-            with suppress(PermissionError):
-                (folder / name).chmod(owner.st_mode & 0o666)
-                os.chown(folder / name, owner.st_uid if os.geteuid() == 0 else -1, owner.st_gid)
-    except OSError as error:
-        raise StoreError(f"cannot make a store in {folder}: {error.strerror}") from None
+def _make_shared(path: Path) -> None:
+    """A file takes the folder's owner and access, so the service and the CLI can share it."""
+    owner = path.parent.stat()
+    path.touch()
+    with suppress(PermissionError):
+        path.chmod(owner.st_mode & 0o666)
+        os.chown(path, owner.st_uid if os.geteuid() == 0 else -1, owner.st_gid)

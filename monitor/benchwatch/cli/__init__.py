@@ -41,6 +41,7 @@ COMMANDS = {
     "model rollback": "model.rollback",
     "model release": "model.release",
     "model rebaseline": "model.rebaseline",
+    "model adapt": "model.adapt",
     "model export": "model.export",
     "model import": "model.import_",
 }

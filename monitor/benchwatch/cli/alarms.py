@@ -12,12 +12,13 @@ AlarmId = Annotated[str, typer.Argument(metavar="ALARM", help="Such as limit.oil
 
 def alarms(config_path: ConfigPath) -> None:
     """List the alarms that are not normal."""
-    from benchwatch.cli.stores import local_time, opened
+    from benchwatch.cli.stores import opened
+    from benchwatch.config.times import moment_text
     from benchwatch.state.restoring import saved_alarms
 
-    with opened(config_path) as (_, store):
+    with opened(config_path) as (config, store):
         rows = [
-            (alarm.id, alarm.state, alarm.severity, local_time(alarm.time), alarm.message)
+            (alarm.id, alarm.state, alarm.severity, moment_text(alarm.time, config), alarm.message)
             for alarm in saved_alarms(store).values()
             if alarm.state not in ("normal", "suppressed")
         ]
@@ -68,9 +69,10 @@ def journal(
     """Show who did what to alarms, labels and the model, when and why."""
     import msgspec
 
-    from benchwatch.cli.stores import local_time, opened
+    from benchwatch.cli.stores import opened
+    from benchwatch.config.times import moment_text
 
-    with opened(config_path) as (_, store), store.database.decoding():
+    with opened(config_path) as (config, store), store.database.decoding():
         payloads = [entry.payload for entry in store.journal.latest(last)]
         entries = [msgspec.json.decode(payload) for payload in payloads]
     if as_json:
@@ -78,7 +80,7 @@ def journal(
         return
     rows = [
         (
-            local_time(e["time"]),
+            moment_text(e["time"], config),
             _subject(e),
             e.get("cause", ""),
             e.get("by", ""),

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import math
-import time
-from datetime import datetime
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchwatch.cli.console import By, ConfigPath, Reason, console, errors, print_table
+from benchwatch.cli.console import By, ConfigPath, Reason, console, print_table
 from benchwatch_bn.errors import InputError, suggestion
 
 if TYPE_CHECKING:
@@ -18,7 +15,10 @@ if TYPE_CHECKING:
     from benchwatch_adapters.store import Store
     from benchwatch_adapters.store.records import Label
 
-_TIME = "Unix time, or ISO 8601 (local time if it has no offset)."
+_TIME = "Unix time, or ISO 8601 (in the bench's zone if it has no offset)."
+Force = Annotated[
+    bool, typer.Option("--force", help="Even if too little health is left to diagnose.")
+]
 LabelId = Annotated[str, typer.Argument(metavar="LABEL", help="An id from `benchwatch labels`.")]
 
 
@@ -31,59 +31,63 @@ def label(
     ] = None,
     last: Annotated[str | None, typer.Option(help="The past 10m, say, up to now.")] = None,
     new: Annotated[bool, typer.Option("--new", help="A name like a known one is no slip.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Overrule what earlier labels say in the range.")
+    ] = False,
+    force: Force = False,
     by: By = None,
     reason: Reason = "",
 ) -> None:
     """Say what was true in a range of time, so that the model learns from it."""
-    from benchwatch.cli.stores import learn_now, opened, send
+    from benchwatch.cli.stores import learn_now, moment, opened, present, send
     from benchwatch.config import Duration
     from benchwatch.pipeline.labels.book import fault_states
+    from benchwatch.state.renaming import standing_labels
 
     if last and (start or end):
         raise InputError("give either --last, or --from and --to")
     with opened(config_path, writes=True, create=True) as (config, store):
-        known = fault_states(config, store.labels.all())
+        known = fault_states(config, standing_labels(config, store))
         faults = _faults(truths, known, new)
-        since, until = _moment(start, config, store), _moment(end, config, store)
+        since, until = moment(start, config, store), moment(end, config, store)
         if last:
-            until = _present(config, store)
+            until = present(config, store)
             since = max(until - Duration.parse(last), 0.0)
-        name = send(
-            config, store, "label", by, faults=faults, start=since, end=until, reason=reason
-        )
-        given = [label for label in store.labels.all() if label.id == name]
-        _print_labels(store, given)
-        if until is not None and not any(_cases(store, label) for label in given):
-            errors.print("warning: the history has no case in that range yet")
+        keys = {"start": since, "end": until, "replace": replace, "force": force}
+        send(config, store, "label", by, faults=faults, reason=reason, **keys)
         learn_now(config, store)
 
 
 def labels(config_path: ConfigPath) -> None:
     """List the labels that stand."""
     from benchwatch.cli.stores import opened
+    from benchwatch.state.renaming import standing_labels
 
-    with opened(config_path) as (_, store):
-        _print_labels(store, store.labels.all())
+    with opened(config_path) as (config, store):
+        _print_labels(config, store, standing_labels(config, store))
 
 
 def close(
     config_path: ConfigPath,
     name: LabelId,
     end: Annotated[str | None, typer.Option("--at", help=f"{_TIME} [default: now]")] = None,
+    force: Force = False,
     by: By = None,
     reason: Reason = "",
 ) -> None:
     """End an open label."""
-    from benchwatch.cli.stores import learn_now, opened, send
+    from benchwatch.cli.stores import learn_now, moment, opened, send
 
     with opened(config_path, writes=True) as (config, store):
-        send(config, store, "close", by, label=name, end=_moment(end, config, store), reason=reason)
+        until = moment(end, config, store)
+        send(config, store, "close", by, label=name, end=until, force=force, reason=reason)
         learn_now(config, store)
 
 
 def retract(
     config_path: ConfigPath,
     names: Annotated[list[str], typer.Argument(metavar="LABEL...")],
+    force: Force = False,
     by: By = None,
     reason: Reason = "",
 ) -> None:
@@ -93,7 +97,7 @@ def retract(
     with opened(config_path, writes=True) as (config, store):
         try:
             for name in names:
-                send(config, store, "retract", by, label=name, reason=reason)
+                send(config, store, "retract", by, label=name, force=force, reason=reason)
         finally:
             learn_now(config, store)
 
@@ -109,7 +113,7 @@ def confirm(config_path: ConfigPath, by: By = None, reason: Reason = "") -> None
 def _faults(truths: list[str], known: dict[str, tuple[str, ...]], is_new: bool) -> dict[str, str]:
     named = [_truth(text, known, is_new) for text in truths if text.casefold() != "healthy"]
     if 0 < len(named) < len(truths):
-        raise InputError("give healthy or faults, not both; faults that are not named are healthy")
+        raise InputError("give healthy or faults, not both; for one fault, write FAULT=healthy")
     if len(dict(named)) < len(named):
         raise InputError("a fault is given twice")
     return dict(named)
@@ -133,35 +137,8 @@ def _truth(text: str, known: dict[str, tuple[str, ...]], is_new: bool) -> tuple[
     return fault, state
 
 
-def _present(config: Config, store: Store) -> float:
-    if config.clock == "arrival":
-        return time.time()
-    latest = store.history.timelines()[store.history.live].last
-    if math.isinf(latest):
-        raise InputError("under the data clock there is no `now` until the bench has sent data")
-    return latest
-
-
-def _moment(text: str | None, config: Config, store: Store) -> float | None:
-    from benchwatch_adapters.timestamps import LATEST, parse_time
-
-    if text is None or text == "now":
-        return None if text is None else _present(config, store)
-    try:
-        moment = datetime.fromisoformat(text).timestamp() if "-" in text else None
-    except (ValueError, OverflowError):
-        moment = None
-    if moment is not None and moment >= LATEST:  # it would be taken for milliseconds
-        raise InputError(f"{text} is too far in the future")
-    return parse_time(text) if moment is None else moment
-
-
-def _cases(store: Store, label: Label) -> int:
-    return store.history.count(label.timeline, label.start, label.stop)
-
-
-def _print_labels(store: Store, labels: list[Label]) -> None:
-    from benchwatch.cli.stores import local_time
+def _print_labels(config: Config, store: Store, labels: list[Label]) -> None:
+    from benchwatch.config.times import moment_text
 
     if not labels:
         console.print("There are no labels.")
@@ -169,9 +146,9 @@ def _print_labels(store: Store, labels: list[Label]) -> None:
     rows = [
         (
             label.id,
-            local_time(label.start),
-            local_time(label.end) or "open",
-            f"{_cases(store, label):,}",
+            moment_text(label.start, config),
+            moment_text(label.end, config) or "open",
+            f"{store.history.count(label.timeline, label.start, label.stop):,}",
             " ".join(map("=".join, label.faults.items()))
             or "healthy" + " (assumed)" * label.assumed,
             label.by,

@@ -12,6 +12,7 @@ from benchwatch.cli.console import By, ConfigPath, Reason, console, errors, prin
 from benchwatch_bn.errors import InputError
 
 if TYPE_CHECKING:
+    from benchwatch.config import Config
     from benchwatch_adapters.store import Store
     from benchwatch_adapters.store.records import Version
 
@@ -28,12 +29,12 @@ def show(
 
     from benchwatch.cli.stores import opened
 
-    with opened(config_path) as (_, store):
+    with opened(config_path) as (config, store):
         version = _version(store, number)
         if as_json:
             typer.echo(msgspec.json.encode(version))
             return
-        console.print(_heading(store, version))
+        console.print(_heading(config, store, version))
     expert = set(version.expert_edges)
     rows = [
         (f"{parent} → {child}", "expert" if (parent, child) in expert else "learned")
@@ -50,10 +51,10 @@ def history(
     """Show the versions, and why each edge changed."""
     from benchwatch.cli.stores import opened
 
-    with opened(config_path) as (_, store):
+    with opened(config_path) as (config, store):
         _version(store, None)
         for version in store.models.versions()[-last:]:
-            console.print(_heading(store, version))
+            console.print(_heading(config, store, version))
             for e in version.edits:
                 figures = f"gain {e.gain:.3g}, distance {e.distance:.3g}, β {e.beta:.2f}"
                 typer.echo(f"  {e.summary}, because {e.reason} ({figures})")
@@ -69,9 +70,11 @@ def rollback(
 ) -> None:
     """Go back to an earlier version, and hold it until `model release`."""
     from benchwatch.cli.stores import opened, who
+    from benchwatch.state.identity import layout_of
+    from benchwatch.state.restoring import version_layout
     from benchwatch.training.versions import hold_version
 
-    with opened(config_path, writes=True) as (_, store):
+    with opened(config_path, writes=True) as (config, store):
         active = _version(store, None).number
         earlier = [v.number for v in store.models.versions() if v.number < active and v.nodes]
         if number is None and not earlier:
@@ -81,8 +84,11 @@ def rollback(
             raise InputError(
                 f"version {version.number} knows nothing of health, so cannot diagnose"
             )
+        learned = version_layout(store, version.number, config.step)
+        if not layout_of(config, store).admits(learned.step):
+            raise InputError(f"version {version.number} was learned at another step")
         hold_version(store, version.number, who(by), reason, time.time())
-        console.print(_heading(store, version))
+        console.print(_heading(config, store, version))
 
 
 def release(config_path: ConfigPath, by: By = None, reason: Reason = "") -> None:
@@ -90,10 +96,10 @@ def release(config_path: ConfigPath, by: By = None, reason: Reason = "") -> None
     from benchwatch.cli.stores import opened, who
     from benchwatch.training.versions import hold_version
 
-    with opened(config_path, writes=True) as (_, store):
+    with opened(config_path, writes=True) as (config, store):
         if store.models.held():
             hold_version(store, None, who(by), reason, time.time())
-        console.print(_heading(store, _version(store, None)))
+        console.print(_heading(config, store, _version(store, None)))
 
 
 def rebaseline(config_path: ConfigPath, by: By = None, reason: Reason = "") -> None:
@@ -103,6 +109,32 @@ def rebaseline(config_path: ConfigPath, by: By = None, reason: Reason = "") -> N
     with opened(config_path, writes=True) as (config, store):
         send(config, store, "rebaseline", by, reason=reason)
         learn_now(config, store)
+
+
+def adapt(
+    config_path: ConfigPath,
+    pairs: Annotated[
+        list[str] | None, typer.Argument(metavar="[SENSOR=convert|keep|forget]...")
+    ] = None,
+    step: Annotated[
+        str | None, typer.Option(metavar="keep|forget", help="For the cases of another step.")
+    ] = None,
+    by: By = None,
+    reason: Reason = "",
+) -> None:
+    """Say what becomes of the stored cases after a change of a sensor or of the step."""
+    from benchwatch.cli.stores import learn_now, opened, who
+    from benchwatch.state.identity import STEP, decide
+
+    choices = dict(pair.partition("=")[::2] for pair in pairs or ())
+    if STEP in choices or not (choices or step):
+        raise InputError("give SENSOR=CHOICE, or --step CHOICE")
+    with opened(config_path, writes=True) as (config, store):
+        decide(
+            config, store, choices | ({STEP: step} if step else {}), who(by), reason, time.time()
+        )
+        learn_now(config, store)
+        console.print("That is stored. A daemon that runs follows on SIGHUP, or its next start.")
 
 
 def export(
@@ -147,7 +179,7 @@ def import_(
         with naming(str(file)):
             import_network(config, store, network, named)
         learn_now(config, store)
-        console.print(_heading(store, _version(store, store.models.latest())))
+        console.print(_heading(config, store, _version(store, store.models.latest())))
 
 
 def _version(store: Store, number: int | None) -> Version:
@@ -156,9 +188,10 @@ def _version(store: Store, number: int | None) -> Version:
     return store.models.version(number)
 
 
-def _heading(store: Store, version: Version) -> str:
-    from benchwatch.cli.stores import local_time
+def _heading(config: Config, store: Store, version: Version) -> str:
+    from benchwatch.config.times import moment_text
 
+    when = moment_text(version.time, config)
     held = " (held)" if version.number == store.models.held() else ""
     size = f"{version.cases:,} cases, {len(version.edges)} edges, β = {version.beta:.2f}"
-    return f"Version {version.number}{held}, {local_time(version.time)}, {version.cause}: {size}"
+    return f"Version {version.number}{held}, {when}, {version.cause}: {size}"

@@ -32,7 +32,7 @@ def train(
     """Add labelled logs to the stored model."""
     from benchwatch.cli.stores import opened, warn_if_held
     from benchwatch.config import Duration
-    from benchwatch.offline.importing import commit_log, discard_unlabelled_logs, stage_log
+    from benchwatch.offline.importing import importing
     from benchwatch.training import Trainer
 
     search_seconds = Duration.parse(budget) if search else 0.0
@@ -41,34 +41,41 @@ def train(
     with (
         opened(config_path, writes=True, create=True) as (config, store),
         store.learning_lock(LOCK_SECONDS),
+        importing(config, store) as intake,
     ):
-        try:
-            staged = []
-            for log in logs or ():
-                with progress(f"Reading {log.name}") as report:
-                    staged.append(stage_log(config, store, log, label_file, healthy, report))
-            if label_file and not any(log.own_ranges for log in staged):
-                raise InputError(f"no range in {label_file} covers a log; do the time zones agree?")
-            with store.database.transaction():
-                for staged_log in staged:
-                    commit_log(config, store, staged_log, time.time())
-        finally:
-            discard_unlabelled_logs(store)
+        staged = []
+        for log in logs or ():
+            with progress(f"Reading {log.name}") as report:
+                staged.append(intake.read(log, label_file, healthy, report))
+        if label_file and not any(log.own_ranges for log in staged):
+            raise InputError(f"no range in {label_file} covers a log; do the time zones agree?")
+        for staged_log in staged:
+            intake.label(staged_log, time.time())
         trainer = Trainer(config, store)
+        inputs, number = trainer.inputs(intake.labels), store.models.latest()
         with progress("Learning") as report:
-            if not trainer.learn(time.time(), report):
-                console.print("Nothing is new: every labelled case was learned before.")
-        number = store.models.latest()
-        if number is None or not store.models.version(number).nodes:
-            raise InputError("there are too few healthy cases for a model yet; train on more")
+            draft = trainer.draft(inputs, report, intake.is_stale)
+        if not (draft.model.diagnosis if draft else number and store.models.version(number).nodes):
+            raise InputError(
+                "there are too few healthy cases for a model, so nothing is stored; "
+                "train on these logs together with more health"
+            )
+        drafts = [draft] if draft else []
         if second_opinions:
-            from benchwatch.opinions import print_comparison
-            from benchwatch.training.panel import add_second_opinions
-
             with progress("Fitting second opinions") as report:
-                panel = add_second_opinions(config, store, trainer, search_seconds, report)
+                drafts.append(trainer.with_second_opinions(inputs, draft, search_seconds, report))
+        with store.database.transaction():
+            intake.commit()
+            for each in drafts:
+                trainer.save(each, time.time())
+        if not draft:
+            console.print("Nothing is new: every labelled case was learned before.")
+        if second_opinions and (panel := drafts[-1].model.panel):
+            from benchwatch.opinions import print_comparison
+
             print_comparison(panel)
-        version = store.models.version(store.models.latest() or number)
+        version = store.models.version(store.models.latest() or 0)
+        console.print(f"Faults: {', '.join(version.faults) or 'none'}")
         counts = f"{version.cases:,} cases, {len(version.edges)} edges, β = {version.beta:.2f}"
         console.print(f"Model version {version.number}: {counts}")
         warn_if_held(store)

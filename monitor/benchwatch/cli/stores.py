@@ -1,17 +1,18 @@
 """The CLI's way to a bench's store, and through it to the daemon."""
 
 import getpass
+import math
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
 from benchwatch.cli.console import console, errors, progress
 from benchwatch.config import Config, load_config
+from benchwatch.config.times import parse_moment
 from benchwatch_adapters.store import LockedError, Store, StoreError
 from benchwatch_bn.errors import InputError
 
@@ -21,6 +22,7 @@ REPLY_SECONDS = 30.0
 class _Reply(msgspec.Struct):
     ok: bool
     message: str
+    offer: str | None = None
 
 
 @contextmanager
@@ -45,14 +47,28 @@ def who(by: str | None) -> str:
         raise InputError("this user has no login name; give --by") from None
 
 
-def local_time(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
+def moment(text: str | None, config: Config, store: Store) -> float | None:
+    """Unix time, ISO 8601 (in the bench's zone without an offset) or `now`."""
+    if text is None:
+        return None
+    return present(config, store) if text == "now" else parse_moment(text, config)
+
+
+def present(config: Config, store: Store) -> float:
+    if config.clock == "arrival":
+        return time.time()
+    latest = store.history.timelines()[store.history.live].last
+    if math.isinf(latest):
+        raise InputError("under the data clock there is no `now` until the bench has sent data")
+    return latest
 
 
 def send(config: Config, store: Store, verb: str, by: str | None, **fields: object) -> str:
     """Have the daemon carry out a command, or stand in if none runs. Returns the command's id."""
+    from benchwatch.state.identity import layout_of
+
+    if verb in ("label", "close", "retract", "rebaseline"):
+        layout_of(config, store)  # learning follows, so refuse first what would fail then
     name = uuid.uuid4().hex[:12]
     payload = msgspec.json.encode({"id": name, "time": time.time(), "by": who(by)} | fields)
     try:
@@ -61,17 +77,21 @@ def send(config: Config, store: Store, verb: str, by: str | None, **fields: obje
     except LockedError:
         answer = _ask_daemon(config, store, verb, payload)
     reply = msgspec.json.decode(answer, type=_Reply)
+    message = f"{reply.message} (--{reply.offer})" if reply.offer else reply.message
     if not reply.ok:
-        raise InputError(reply.message)
-    console.print(reply.message)
+        raise InputError(message)
+    console.print(message)
     return name
 
 
 def _carry_out(config: Config, store: Store, verb: str, payload: bytes) -> bytes:
     from benchwatch.state import Recorder, restore_pipeline
+    from benchwatch.state.review import review
 
     now = time.time()
-    events = restore_pipeline(config, store, now).command(verb, payload, now)
+    pipeline = restore_pipeline(config, store, now)
+    findings = review(config, store, verb, payload, pipeline.time, now)
+    events = pipeline.command(verb, payload, now, review=findings)
     Recorder(config, store).record(events, now)
     return msgspec.json.encode(events[-1])
 

@@ -1,7 +1,7 @@
 """Rules that span several keys of a config."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 
@@ -39,6 +39,7 @@ def check_config(config: Config) -> None:
     for name, sensor in config.sensors.items():
         with naming(f"sensors.{name}"):
             check_states(sensor.states)
+            _check_renamed_states(sensor.renamed_states, sensor.states, sensor.states)
             if sensor.states and (sensor.limits or sensor.range):
                 raise InputError("limits and range are for sensors without states")
     with naming("alarms"):
@@ -46,6 +47,11 @@ def check_config(config: Config) -> None:
     for name, fault in config.faults.items():
         with naming(f"faults.{name}.states"):
             check_states(fault.states)
+        with naming(f"faults.{name}"):
+            _check_renamed_states(fault.renamed_states, fault.states, fault.states[1:])
+            others = [f.renamed_from for f in config.faults.values() if f is not fault]
+            if (old := fault.renamed_from) and old in (*config.faults, *config.sensors, *others):
+                raise InputError(f"renamed_from: {old!r} is still in use")
         with naming(f"faults.{name}.effects"):
             _check_effects(config, fault)
         with naming(f"faults.{name}.alarm"):
@@ -80,6 +86,16 @@ def _check_names(names: Sequence[str], kind: str, most: int) -> None:
         if name.casefold() in seen:
             raise InputError(f"the {kind} {name!r} is named twice")
         seen.add(name.casefold())
+
+
+def _check_renamed_states(
+    renamed: Mapping[str, str], states: Sequence[str], targets: Sequence[str]
+) -> None:
+    with naming("renamed_states"):
+        for old, new in renamed.items():
+            if old in states:
+                raise InputError(f'{old!r} is still in use; write {{ old = "new" }}')
+            check_known(new, targets, "state")
 
 
 def _check_alarm(config: Config, own: AlarmSettings) -> None:

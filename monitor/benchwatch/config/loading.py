@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from benchwatch.config.checks import check_config, naming
 from benchwatch.config.convert import convert
 from benchwatch.config.schema import Config
+from benchwatch.config.times import machine_zone
 from benchwatch_adapters.files import locate
 from benchwatch_bn.errors import InputError
 
@@ -19,7 +20,7 @@ _PREFIX = "BENCHWATCH_"
 
 
 def load_config(path: Path) -> Config:
-    """Read and check a config. File names in the result are absolute."""
+    """Read and check a config. File names in the result are absolute, and its zone is known."""
     with naming(str(path)):
         config = parse_config(_read(path), os.environ)
     # Follow links, so that every way to name the config leads to the same store.
@@ -31,6 +32,7 @@ def load_config(path: Path) -> Config:
         state_dir=str(state_dir),
         broker=config.broker.beside(path.parent),
         http=replace(config.http, token_file=token_file),
+        log=replace(config.log, time_zone=config.log.time_zone or machine_zone()),
     )
 
 

@@ -64,6 +64,8 @@ class SensorConfig(Source, frozen=True, kw_only=True):
     range: Range | None = None
     max_age: Duration | None = None
     column: str | None = None
+    renamed_from: str | None = None
+    renamed_states: dict[str, str] = msgspec.field(default_factory=dict)  # old to new
 
 
 class FaultConfig(Table, frozen=True, kw_only=True):
@@ -75,6 +77,8 @@ class FaultConfig(Table, frozen=True, kw_only=True):
     label_column: str | None = None
     label_topic: str | None = None
     label_field: str | None = None
+    renamed_from: str | None = None
+    renamed_states: dict[str, str] = {}
 
     def __post_init__(self) -> None:
         if len(self.states) < 2 or self.states[0] != "healthy":

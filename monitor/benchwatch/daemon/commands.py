@@ -3,15 +3,17 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import structlog
 from msgspec.json import encode
 from msgspec.structs import replace
 
-from benchwatch.daemon.scribe import Scribe
 from benchwatch.daemon.vitals import Vitals
+from benchwatch.daemon.writer import StoreWriter
 from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import Event, Reply
+from benchwatch.state.review import REVIEWED
 from benchwatch_adapters.mqtt.client import MqttClient, PublishError
 from benchwatch_adapters.store import Store
 
@@ -20,24 +22,27 @@ INBOX_POLL = 0.25  # seconds
 log = structlog.get_logger()
 
 
-class Desk:
+class CommandServer:
     def __init__(
         self,
         pipeline: Pipeline,
         dispatch: Callable[[list[Event], float], None],
-        scribe: Scribe,
+        writer: StoreWriter,
         vitals: Vitals,
     ) -> None:
         self._pipeline, self._dispatch = pipeline, dispatch
-        self._scribe, self._vitals = scribe, vitals
+        self._writer, self._vitals = writer, vitals
+        self._turn = asyncio.Lock()  # a review holds only while no other command changes the labels
 
     async def submit(self, verb: str, body: bytes, retained: bool = False) -> bytes:
-        now = time.time()
-        events = self._pipeline.command(verb, body, now, retained=retained)
-        self._dispatch(events, now)
+        async with self._turn if verb in REVIEWED else nullcontext():
+            review = await self._writer.review(verb, body, self._pipeline.time)
+            now = time.time()
+            events = self._pipeline.command(verb, body, now, retained, review)
+            self._dispatch(events, now)
         reply = events[-1]
         assert isinstance(reply, Reply)
-        if reply.ok and (problem := await self._scribe.flush()):
+        if reply.ok and (problem := await self._writer.flush()):
             reply = replace(reply, ok=False, message=f"in effect, but not stored: {problem}")
         self._vitals.count("commands_total", "ok" if reply.ok else "refused")
         report = log.info if reply.ok else log.warning
@@ -58,9 +63,9 @@ class Desk:
     async def serve_inbox(self, store: Store) -> None:
         while True:
             await asyncio.sleep(INBOX_POLL)
-            for ticket, verb, body in await self._scribe.attempt(store.inbox.take) or ():
+            for ticket, verb, body in await self._writer.attempt(store.inbox.take) or ():
                 reply = await self.submit(verb, body)
-                await self._scribe.attempt(store.inbox.answer, ticket, reply)
+                await self._writer.attempt(store.inbox.answer, ticket, reply)
 
 
 async def _deliver(client: MqttClient, topic: str, reply: bytes) -> None:

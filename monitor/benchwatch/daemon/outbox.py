@@ -5,8 +5,8 @@ import time
 
 import structlog
 
-from benchwatch.daemon.scribe import Scribe
 from benchwatch.daemon.vitals import Vitals
+from benchwatch.daemon.writer import StoreWriter
 from benchwatch_adapters.mqtt.client import MqttClient, PublishError
 from benchwatch_adapters.store.records import JournalEntry
 
@@ -17,22 +17,22 @@ log = structlog.get_logger()
 
 
 class Outbox:
-    def __init__(self, topic: str, client: MqttClient, scribe: Scribe, vitals: Vitals) -> None:
-        self._topic, self._client, self._scribe, self._vitals = topic, client, scribe, vitals
+    def __init__(self, topic: str, client: MqttClient, writer: StoreWriter, vitals: Vitals) -> None:
+        self._topic, self._client, self._writer, self._vitals = topic, client, writer, vitals
         self._pause, self._retry_at = 0.0, 0.0  # 0 unless the topic is denied
         self._unconfirmed: set[str] = set()  # sent, but they did not come back
 
     async def run(self) -> None:
         while True:
-            await self._scribe.has_unsent.wait()
+            await self._writer.has_unsent.wait()
             await self._client.connected()
-            self._scribe.has_unsent.clear()
+            self._writer.has_unsent.clear()
             if self._has_untried or time.monotonic() >= self._retry_at:
                 await self.drain()
 
     async def drain(self) -> None:
         """Send until nothing is left, or the broker or the store fails."""
-        scribe = self._scribe
+        writer = self._writer
         while entries := await self._oldest(1 if self._pause else BATCH):
             errors = await self._send(entries)
             # What can never be sent must not hold up the rest. It stays in the journal.
@@ -40,7 +40,7 @@ class Outbox:
             done = [entry.id for entry in entries[: [*waits, True].index(True)]]
             self._vitals.count("events_published_total", by=errors[: len(done)].count(None))
             self._unconfirmed.difference_update(done)
-            await scribe.attempt(scribe.recorder.mark_sent, done)
+            await writer.attempt(writer.recorder.mark_sent, done)
             if len(done) < len(entries):
                 if (error := errors[len(done)]) and error.refused:
                     await self._denied()
@@ -60,7 +60,7 @@ class Outbox:
             await self._send([entry for entry in entries if entry.id not in self._unconfirmed])
 
     async def _oldest(self, count: int) -> list[JournalEntry]:
-        return await self._scribe.attempt(self._scribe.recorder.unsent, count) or []
+        return await self._writer.attempt(self._writer.recorder.unsent, count) or []
 
     async def _send(self, entries: list[JournalEntry]) -> list[PublishError | None]:
         return await asyncio.gather(*map(self._send_one, entries))

@@ -11,19 +11,21 @@ import structlog
 from benchwatch.config import Config
 from benchwatch.daemon.announcer import HEARTBEAT, Announcer
 from benchwatch.daemon.broker import Broker
-from benchwatch.daemon.commands import Desk
+from benchwatch.daemon.commands import CommandServer
 from benchwatch.daemon.intake import Intake
 from benchwatch.daemon.learning import Handover, Learning
 from benchwatch.daemon.outbox import Outbox
-from benchwatch.daemon.scribe import Scribe
 from benchwatch.daemon.telemetry import Telemetry
 from benchwatch.daemon.vitals import Vitals
 from benchwatch.daemon.warmup import warm_up
+from benchwatch.daemon.writer import StoreWriter
 from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Rejected, Status, Steps
 from benchwatch.state import load_model, restore_pipeline
+from benchwatch.state.identity import layout_of
 from benchwatch.web import Controls, Page
-from benchwatch_adapters.store import Store
+from benchwatch_adapters.store import Store, StoreError
+from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.systemd import Notifier
 from benchwatch_bn.errors import InputError
 
@@ -52,14 +54,14 @@ class Daemon:
         self._broker = broker = Broker(config, prefix, store)
         self._announcer = Announcer(prefix, broker.control, pipeline)
         self._telemetry = Telemetry(config, pipeline, broker, store, vitals)
-        self._scribe = Scribe(config, store, vitals)
-        self._outbox = Outbox(f"{prefix}/events", broker.control, self._scribe, vitals)
+        self._writer = StoreWriter(config, store, vitals)
+        self._outbox = Outbox(f"{prefix}/events", broker.control, self._writer, vitals)
         self._learning = Learning(config, store, vitals, pipeline.version, self._adopt)
         self._intake = Intake(
             config, broker.readings, pipeline, self._dispatch, self._telemetry, vitals
         )
-        self._desk = Desk(pipeline, self._dispatch, self._scribe, vitals)
-        self.submit = self._desk.submit
+        self._commands = CommandServer(pipeline, self._dispatch, self._writer, vitals)
+        self.submit = self._commands.submit
         self.page = Page(
             config,
             pipeline,
@@ -77,9 +79,9 @@ class Daemon:
             config = await asyncio.to_thread(read)
             if fixed := [k for k in FIXED_KEYS if getattr(config, k) != getattr(self.config, k)]:
                 raise InputError(f"a change of {', '.join(fixed)} needs a restart")
-            self._reconfigure(config)
-            await self._scribe.attempt(self._broker.remember, self._intake.topics)
-        except InputError as error:
+            self._reconfigure(config, await self._writer.call(layout_of, config, self.store))
+            await self._writer.attempt(self._broker.remember, self._intake.topics)
+        except (InputError, StoreError) as error:
             self._vitals.fail("config", f"reload refused, so the old config stays: {error}")
         else:
             self._vitals.recover("config")
@@ -88,7 +90,7 @@ class Daemon:
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
-        await self._scribe.attempt(self._broker.remember, self._intake.topics)
+        await self._writer.attempt(self._broker.remember, self._intake.topics)
         async with self.page.serving() as self.url, self._broker.control, self._broker.readings:
             self._announcer.alarms()
             self._announcer.no_diagnosis(self.pipeline.status.state, time.time())
@@ -101,28 +103,32 @@ class Daemon:
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from errors.exceptions[0].__cause__
             finally:
-                await self._finish()
+                unstored = await self._finish()
+        if unstored:
+            raise StoreError(f"the latest alarms, labels or commands are lost: {unstored}")
 
     def _start(self, group: asyncio.TaskGroup) -> list[asyncio.Task[None]]:
         jobs = (
             self._keep_status(),
             self._intake.run(alive=self._notifier.feed_watchdog),
             self._each_second(),
-            self._scribe.run(),
+            self._writer.run(),
             self._outbox.run(),
             self._learning.run(),
-            self._desk.serve_broker(self._broker.control, f"{self._prefix}/replies"),
-            self._desk.serve_inbox(self.store),
+            self._commands.serve_broker(self._broker.control, f"{self._prefix}/replies"),
+            self._commands.serve_inbox(self.store),
         )
         return [group.create_task(job) for job in jobs]
 
-    async def _finish(self) -> None:
+    async def _finish(self) -> str | None:
+        """Returns the reason if something could not be stored."""
         self._announcer.no_diagnosis("offline", time.time())
-        await self._scribe.flush()
+        unstored = await self._writer.flush()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._outbox.drain(), FAREWELL)
-        self._scribe.close()
+        self._writer.close()
         await self._learning.close()
+        return unstored
 
     def _dispatch(self, events: list[Event], now: float) -> None:
         """Every event takes this one path: to the broker, the page, the metrics and the store."""
@@ -146,7 +152,7 @@ class Daemon:
                     log.warning("samples_discarded", kind=cause, count=count)
         if any(isinstance(event, AlarmChanged) for event in events):
             self._announcer.alarms()
-        self._scribe.add(events)
+        self._writer.add(events)
 
     async def _adopt(self, handover: Handover) -> None:
         if handover.model:
@@ -161,14 +167,14 @@ class Daemon:
             beta = round(version.beta, 4)
             log.info("model", version=version.number, edges=len(version.edges), beta=beta)
 
-    def _reconfigure(self, config: Config) -> None:
+    def _reconfigure(self, config: Config, layout: Layout) -> None:
         now = time.time()
-        events = self.pipeline.reconfigure(config, now)
+        events = self.pipeline.reconfigure(config, now, layout)
         self.config = config
         self._learning.reconfigure(config)
         self._intake.listen(config)
         self._dispatch(events, now)
-        self._scribe.reconfigure(config)
+        self._writer.reconfigure(config, layout)
         self.page.reconfigure(config)
         self._telemetry.reconfigure(config)
         self._announcer.alarms()

@@ -12,10 +12,14 @@ from benchwatch.offline.playing import BLOCK_STEPS, LogPlayer
 from benchwatch.pipeline import Model, Saved
 from benchwatch.pipeline.events import Commissioned, Event, LabelChanged
 from benchwatch.state import Recorder, load_model
+from benchwatch.state.identity import layout_of
+from benchwatch.state.renaming import standing_labels
 from benchwatch.training.expert import bench_spec, fingerprint
 from benchwatch_adapters.store import Store
+from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import Version
 from benchwatch_adapters.store.store import FILE_NAME
+from benchwatch_bn.errors import InputError
 
 COMMISSIONING_STEPS = 8  # at once, so that diagnosis starts soon after commissioning ends
 
@@ -25,6 +29,7 @@ class Replay:
         self._config = config
         self.model = Model()
         self.version: Version | None = None
+        self._layout: Layout | None = None
         if version or Path(config.state_dir, FILE_NAME).exists():
             with Store(Path(config.state_dir), create=False) as store:
                 self._load(store, version)
@@ -34,9 +39,8 @@ class Replay:
             warnings.warn(f"{message} are taken as healthy; `train` makes a model", stacklevel=1)
 
     def player(self, log: Path, label_file: Path | None) -> LogPlayer:
-        return LogPlayer(
-            self._config, Saved(self.model, commissioned=Commissioned()), log, label_file
-        )
+        saved = Saved(self.model, commissioned=Commissioned(), layout=self._layout)
+        return LogPlayer(self._config, saved, log, label_file)
 
     def play(self, player: LogPlayer, progress: Callable[[float], None]) -> Iterator[Event]:
         events = player.play(progress)
@@ -48,14 +52,21 @@ class Replay:
         if number := number or store.models.active():
             self.version = store.models.version(number)
         self.model = load_model(self._config, store, number)
-        diagnosis, panel = self.model.diagnosis, self.model.panel
-        spec = bench_spec(self._config, store, store.labels.all())
-        is_latest = number == store.models.latest()
-        if diagnosis and is_latest and fingerprint(spec) != fingerprint(diagnosis.spec):
+        self._layout = layout = layout_of(self._config, store)
+        diagnosis, learned = self.model.diagnosis, self.model.layout
+        if diagnosis is None or learned is None:
+            return
+        is_other_step = not layout.admits(learned.step)
+        if number != store.models.latest():
+            if is_other_step:
+                raise InputError(f"version {number} was learned at another step")
+            return
+        spec = bench_spec(self._config, store, layout, standing_labels(self._config, store))
+        if is_other_step or fingerprint(spec) != fingerprint(diagnosis.spec):
             # The config has changed; use the model that the daemon would make of it.
-            diagnosis = training.Trainer(self._config, store).learner(spec).model()
-            panel = panel if panel and panel.fits(spec) else None
-            self.model = replace(self.model, diagnosis=diagnosis, panel=panel)
+            trainer = training.Trainer(self._config, store)
+            if draft := trainer.draft(trainer.inputs()):
+                self.model = replace(draft.model, version=number)
 
     def _commission(self, player: LogPlayer, events: Iterator[Event]) -> Iterator[Event]:
         """Do as a new daemon would, on a store that is thrown away."""

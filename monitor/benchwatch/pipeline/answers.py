@@ -1,17 +1,26 @@
 """Answer each command once, however often it arrives."""
 
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import msgspec
 
 from benchwatch.pipeline.commands import EXPIRY, Command, parse_command, read_body
-from benchwatch.pipeline.events import Event, Reply
+from benchwatch.pipeline.events import Event, Offer, Reply
 from benchwatch_bn.errors import InputError
 
 REMEMBERED = 2 * EXPIRY  # seconds; after that a repeat is refused as expired
 
-Action = Callable[[str, Command, float], tuple[list[Event], str]]
+
+class Outcome(NamedTuple):
+    events: Sequence[Event]
+    message: str
+    ok: bool = True
+    offer: Offer | None = None
+
+
+Action = Callable[[str, Command, float], Outcome]
 
 
 class Answers:
@@ -34,12 +43,13 @@ class Answers:
                 if self._given[name].digest != digest:
                     raise InputError("refused: another command had this id; give each its own")
                 return [self._given[name]]
-            command = parse_command(verb, body | {"id": name} if name else body, now)
-            events, message = act(verb, command, now)
+            events, message, ok, offer = act(verb, parse_command(verb, body, now), now)
         except InputError as error:
             return [Reply(id=name, ok=False, message=str(error), time=now)]
-        self._given[name] = Reply(id=name, ok=True, message=message, time=now, digest=digest)
-        return [*events, self._given[name]]
+        reply = Reply(id=name, ok=ok, message=message, time=now, digest=digest, offer=offer)
+        if ok:
+            self._given[name] = reply
+        return [*events, reply]
 
     def _forget(self, now: float) -> None:
         while (oldest := next(iter(self._given.values()), None)) and oldest.time < now - REMEMBERED:

@@ -26,18 +26,23 @@ class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     reason: Annotated[str, msgspec.Meta(max_length=2000)] = ""
 
 
-class AddLabel(Command, frozen=True, kw_only=True):
+class LabelCommand(Command, frozen=True, kw_only=True):
+    force: bool = False  # even if that leaves too little health for a model
+
+
+class AddLabel(LabelCommand, frozen=True, kw_only=True):
     faults: dict[str, str]  # required, so that a slip cannot call a fault healthy
     start: Moment | None = None  # from now
     end: Moment | None = None  # open
+    replace: bool = False  # overrule all that earlier labels say in the range
 
 
-class CloseLabel(Command, frozen=True, kw_only=True):
+class CloseLabel(LabelCommand, frozen=True, kw_only=True):
     label: Word
     end: Moment | None = None  # now
 
 
-class Retract(Command, frozen=True, kw_only=True):
+class Retract(LabelCommand, frozen=True, kw_only=True):
     label: Word
 
 
@@ -88,6 +93,8 @@ def read_body(payload: bytes) -> dict[str, object]:
 
 def parse_command(verb: str, body: dict[str, object], now: float) -> Command:
     check_known(verb, VERBS, "command")
+    if isinstance(body.get("id"), int):
+        body = body | {"id": str(body["id"])}
     command = convert(body, VERBS[verb])
     with naming("time"):
         age = now - parse_time(command.time)

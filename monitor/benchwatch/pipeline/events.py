@@ -11,6 +11,7 @@ from benchwatch_bn.arrays import Flags, Floats
 
 BenchState = Literal["learning", "monitoring", "unfamiliar", "idle", "no_data"]
 Baseline = Literal["assumed", "confirmed"]
+Offer = Literal["replace", "force"]  # a key of the command, to send it again with
 Rejection = Literal["late", "duplicate", "future", "no_timestamp"]
 
 
@@ -56,7 +57,7 @@ class AlarmStatus(msgspec.Struct, frozen=True, kw_only=True):
 class AlarmChanged(msgspec.Struct, frozen=True, kw_only=True):
     alarm: AlarmStatus
     previous: AlarmState
-    cause: str  # raised, cleared, engine_off, engine_on, expired, removed, or a command's verb
+    cause: str  # raised, cleared, engine_off, engine_on, expired, renamed, removed, or a verb
     by: str = ""
     reason: str = ""
 
@@ -74,6 +75,7 @@ class Reply(msgspec.Struct, frozen=True, kw_only=True):
     message: str
     time: float
     digest: str = ""  # of the command, to tell a repeat from another command under the same id
+    offer: Offer | None = None
 
 
 class Rejected(msgspec.Struct, frozen=True, kw_only=True):

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from benchwatch.config import Config
+from benchwatch.pipeline.matching import current_faults
 from benchwatch.pipeline.steps.screening import Screened
 from benchwatch.pipeline.steps.stuck import Habit
+from benchwatch_adapters.store.layouts import Conversion, Layout
 from benchwatch_bn.arrays import Flags, Floats
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ class Model:
     diagnosis: DiagnosisModel | None = None  # None until enough is known of health
     habits: dict[str, Habit] = field(default_factory=dict)
     panel: Panel | None = None
+    layout: Layout | None = None  # that it was learned in; without one, sensors match by name
 
 
 class Findings(NamedTuple):
@@ -39,30 +42,33 @@ class Findings(NamedTuple):
 
 
 class Diagnoser:
-    """Matches sensors by name, so that a model from before a config change still serves."""
+    """Converts readings for the model, so that one from before a config change still serves."""
 
-    def __init__(self, config: Config, model: Model, previous: Diagnoser | None = None) -> None:
+    def __init__(
+        self, config: Config, layout: Layout, model: Model, previous: Diagnoser | None = None
+    ) -> None:
         self.faults = {name: fault.states for name, fault in config.faults.items()}
         self._tracker = self._pool = None
         self._opinions: list[str] = []
-        self._width = 0
         self._telling: list[bool] = []
-        shared: list[tuple[int, int]] = []
+        self._learned = Layout(layout.step)
         if model.diagnosis is not None:
+            states = {sensor.name: sensor.states for sensor in model.diagnosis.spec.sensors}
+            self._learned = model.layout or Layout.by_name(layout.step, states)
+        if previous and not self._learned.continues(previous._learned):
+            previous = None  # its windows hold other units
+        if model.diagnosis is not None and layout.admits(self._learned.step):
             spec = model.diagnosis.spec
-            self.faults = {fault.name: fault.states for fault in spec.faults}
+            self.faults = current_faults(config, spec.faults)
             self._tracker = model.diagnosis.tracker(previous._tracker if previous else None)
             if model.panel is not None:
                 self._pool = model.panel.tracker(spec, previous._pool if previous else None)
                 self._opinions = list(dict.fromkeys(["network", *model.panel.names]))
-            ours = {(name, s.states): i for i, (name, s) in enumerate(config.sensors.items())}
-            theirs = [(sensor.name, sensor.states) for sensor in spec.sensors]
-            shared = [(ours[key], i) for i, key in enumerate(theirs) if key in ours]
-            self._width = len(theirs)
             # Only sensors seen in health have habits. The others, alone, would leave the prior.
             known = spec.imported.names if spec.imported else model.habits
             self._telling = [s.name in known and not s.operating_point for s in spec.sensors]
-        self._ours, self._theirs = np.array(shared, np.int64).reshape(-1, 2).T
+        self._conversion = Conversion(layout, self._learned)
+        self._ours, self._theirs = self._conversion.sources, self._conversion.targets
         self._sensors = len(config.sensors)
         self._bounds = np.cumsum([0, *map(len, self.faults.values())])
         self._cases = np.zeros(0, np.bool_)
@@ -88,8 +94,7 @@ class Diagnoser:
             starts = block.starts[cases]
             starts[0] |= self._is_fresh
             self._is_fresh = False
-            readings = np.full((len(starts), self._width), np.nan)
-            readings[:, self._theirs] = block.readings[cases][:, self._ours]
+            readings = self._conversion.forward(block.readings[cases])
             verdicts = self._tracker.track(readings, starts)
             unfamiliar[cases] = verdicts.unfamiliar
             kept = ~verdicts.unfamiliar & ~np.isnan(readings[:, self._telling]).all(axis=1)
@@ -102,8 +107,8 @@ class Diagnoser:
             probabilities[diagnosed] = pooled[kept]
             unexplained[diagnosed] = verdicts.unexplained[kept]
             cells = np.flatnonzero(diagnosed)[:, None], self._ours
-            expected[cells] = verdicts.expected[kept][:, self._theirs]
-            spread[cells] = verdicts.spread[kept][:, self._theirs]
+            expected[cells] = self._conversion.back(verdicts.expected[kept])
+            spread[cells] = self._conversion.back_spread(verdicts.spread[kept])
         healthy = probabilities[:, self._bounds[:-1]]
         if block.frozen.any():
             # Many sensors frozen at healthy values, as behind a hung gateway, are not health.

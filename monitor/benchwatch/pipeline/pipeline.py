@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from benchwatch.config import Config
 from benchwatch.pipeline import commands
 from benchwatch.pipeline.alarms.board import AlarmBoard
-from benchwatch.pipeline.answers import Answers
+from benchwatch.pipeline.answers import Answers, Outcome
 from benchwatch.pipeline.events import (
     AlarmStatus,
     BenchState,
@@ -20,12 +21,16 @@ from benchwatch.pipeline.events import (
     Steps,
     TimelineEnded,
 )
+from benchwatch.pipeline.labels.book import with_current_names
 from benchwatch.pipeline.labels.keeper import LabelKeeper
+from benchwatch.pipeline.labels.orders import Review, carry_out
+from benchwatch.pipeline.matching import current_habits, plain_layout
 from benchwatch.pipeline.model import Diagnoser, Findings, Model
 from benchwatch.pipeline.steps.intake import Intake
 from benchwatch.pipeline.steps.screening import Screen, Screened
 from benchwatch.pipeline.steps.stepper import Rows
 from benchwatch_adapters.readings import Readings
+from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import Label, just_after
 
 TICK = 0.5  # seconds between looks at the wall clock, at most
@@ -41,6 +46,7 @@ class Saved:
     replies: Sequence[Reply] = ()
     commissioned: Commissioned | None = None  # None: do not commission
     time: float = -math.inf  # of the latest case
+    layout: Layout | None = None  # the config's sensors, as the store knows them
 
 
 class Pipeline:
@@ -49,15 +55,18 @@ class Pipeline:
     def __init__(self, config: Config, saved: Saved, now: float, from_log: bool = False) -> None:
         self._config, self._model, self._now = config, saved.model, now
         self._intake = Intake(config, now, saved.time, from_log)
-        self._diagnoser = Diagnoser(config, saved.model)
+        self._layout = saved.layout or plain_layout(config)
+        self._diagnoser = Diagnoser(config, self._layout, saved.model)
         self._board = AlarmBoard(saved.alarms)
+        renamed = self._board.rename(config, self._layout.renamed, self._stamp())
         self._screen = self._new_screen(config)
         self._answers = Answers(saved.replies)
         commissioned = None if self._diagnoser.is_ready else saved.commissioned
-        self._labels = LabelKeeper(config, saved.labels, commissioned, saved.time)
+        faulty_at = self._board.last_fault(saved.time)
+        self._labels = LabelKeeper(config, saved.labels, commissioned, saved.time, faulty_at)
         self._state: BenchState = "no_data"
         self.status = self._status()
-        self._unreported = self._configure_alarms()
+        self._unreported = [*renamed, *self._configure_alarms()]
 
     @property
     def alarms(self) -> dict[str, AlarmStatus]:
@@ -101,36 +110,48 @@ class Pipeline:
             self._state = "no_data"
         if self._intake.silence.is_alarming(now):
             raised = self._board.fall_silent(self._stamp())
-            events += [*raised, *self._labels.end_health(raised)]
+            events += [*raised, *self._labels.end_open(raised)]
         return self._finish([*events, *self._board.expire_shelves(self._stamp(), now)])
 
     def flush(self) -> list[Event]:
         """End the open step: the log is over."""
         return self._finish(self._step(self._intake.close()))
 
-    def command(self, verb: str, payload: bytes, now: float, retained: bool = False) -> list[Event]:
-        self._now = now
-        *events, reply = self._answers.answer(verb, payload, now, retained, self._act)
+    def command(
+        self,
+        verb: str,
+        payload: bytes,
+        now: float,
+        retained: bool = False,
+        review: Review | None = None,
+    ) -> list[Event]:
+        self._now, act = now, partial(self._act, review or Review())
+        *events, reply = self._answers.answer(verb, payload, now, retained, act)
         return [*self._finish(events), reply]
 
     def adopt(self, model: Model | None, labels: Iterable[Label], now: float) -> list[Event]:
         self._now = now
-        self._labels.book.know(labels)
+        self._labels.book.know(with_current_names(self._config, label) for label in labels)
         return self._finish(self._use(model) if model else [])
 
-    def reconfigure(self, config: Config, now: float) -> list[Event]:
-        self._now, events = now, []
-        if (config.sensors, config.running) != (self._config.sensors, self._config.running):
-            events = self._step(self._intake.close())
+    def reconfigure(self, config: Config, now: float, layout: Layout | None = None) -> list[Event]:
+        self._now = now
+        is_changed = (config.sensors, config.running) != (
+            self._config.sensors,
+            self._config.running,
+        )
+        events = self._step(self._intake.close()) if is_changed else []
+        self._config, self._layout = config, layout or plain_layout(config)
+        events += self._board.rename(config, self._layout.renamed, self._stamp())
+        if is_changed:
             self._intake = self._intake.reconfigured(config, now)
             self._screen = self._new_screen(config)
-        self._config = config
         self._labels.reconfigure(config)
         return self._finish(events + self._use(self._model, is_new=False))
 
     def _new_screen(self, config: Config) -> Screen:
         screen = Screen(config)
-        screen.stuck.know(self._model.habits)
+        screen.stuck.know(current_habits(self._model.habits, self._model.layout, self._layout))
         screen.stuck.recall(self._board.frozen_readings())
         return screen
 
@@ -170,7 +191,8 @@ class Pipeline:
             version=self.version,
         )
         self._state = steps.states[-1]
-        return [steps, *changes, *self._labels.observe(block, changes, self._now)]
+        worst = np.column_stack((findings.faulty, findings.unexplained)).max(axis=1)
+        return [steps, *changes, *self._labels.observe(block, worst, changes, self._now)]
 
     def _states(self, block: Screened, findings: Findings) -> list[BenchState]:
         learning = block.cases & (not self._diagnoser.is_ready)
@@ -178,23 +200,32 @@ class Pipeline:
         names: list[BenchState] = ["no_data", "monitoring", "unfamiliar", "learning", "idle"]
         return [names[code] for code in codes.tolist()]
 
-    def _act(self, verb: str, command: commands.Command, now: float) -> tuple[list[Event], str]:
+    def _act(self, review: Review, verb: str, command: commands.Command, now: float) -> Outcome:
         if isinstance(command, commands.AlarmCommand):
             changes = self._board.command(verb, command, self._stamp(), now)
-            return [*changes], f"alarm {command.alarm} is {self.alarms[command.alarm].state}"
+            return Outcome(changes, f"alarm {command.alarm} is {self.alarms[command.alarm].state}")
         if isinstance(command, commands.Rebaseline):
             events = self._labels.end_timeline(self.time or 0.0, "rebaselined")
             events += self._labels.book.confirm(command.by, "a new baseline replaces it")
             events.append(TimelineEnded(rebaselined=True, by=command.by, reason=command.reason))
             self._screen = Screen(self._config)
-            return events + self._use(Model(self.version)), "health will be learned afresh"
-        labelled, message = self._labels.command(command, self.time or 0.0, now)
-        return [*labelled], message
+            return Outcome(events + self._use(Model(self.version)), "health will be learned afresh")
+        if review.refusal:
+            return Outcome([], review.refusal, ok=False, offer=review.offer)
+        if review.is_repeat:
+            return Outcome([], review.remark)
+        book, time = self._labels.book, self.time or 0.0
+        labelled, message = carry_out(self._config, book, command, time, now, review.timeline)
+        return Outcome(
+            labelled, "; ".join(filter(None, [message, review.remark])), offer=review.offer
+        )
 
     def _use(self, model: Model, is_new: bool = True) -> list[Event]:
+        if model.layout and self._model.layout and model.layout != self._model.layout:
+            self._screen.unsettle()
         self._model = model
-        self._screen.stuck.know(model.habits)
-        self._diagnoser = Diagnoser(self._config, model, self._diagnoser)
+        self._screen.stuck.know(current_habits(model.habits, model.layout, self._layout))
+        self._diagnoser = Diagnoser(self._config, self._layout, model, self._diagnoser)
         is_ready = self._diagnoser.is_ready
         if self._state == "monitoring" and not is_ready:
             self._state = "learning"

@@ -1,11 +1,12 @@
 """Write the pipeline's events to the store, whole or not at all."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from benchwatch.config import Config
+from benchwatch.config.checks import RESERVED_FAULT
 from benchwatch.pipeline.answers import REMEMBERED
 from benchwatch.pipeline.events import (
     AlarmChanged,
@@ -17,10 +18,16 @@ from benchwatch.pipeline.events import (
     TimelineEnded,
 )
 from benchwatch.state.cases import store_cases
+from benchwatch.state.identity import layout_of
 from benchwatch.state.journal import entry_for
+from benchwatch.state.renaming import store_names
 from benchwatch.state.retention import prune
 from benchwatch_adapters.store import Store
+from benchwatch_adapters.store.database import NoRoomError
+from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import JournalEntry
+
+Entry = tuple[Event, JournalEntry | None]
 
 MAX_BACKLOG = 50_000  # events kept in memory while the store cannot be written
 
@@ -29,26 +36,42 @@ class Recorder:
     """Use from one thread."""
 
     def __init__(self, config: Config, store: Store) -> None:
-        self._config, self._store = config, store
-        self._backlog: deque[tuple[Event, JournalEntry | None]] = deque(maxlen=MAX_BACKLOG)
+        self._store = store
+        self._backlog: deque[Entry] = deque(maxlen=MAX_BACKLOG)
         self._sent: set[str] = set()  # but not yet marked so in the store
+        self.reconfigure(config, layout_of(config, store))
 
-    def reconfigure(self, config: Config) -> None:
-        self._config = config
+    def reconfigure(self, config: Config, layout: Layout) -> None:
+        self._config, self._layout, self._has_new_names = config, layout, True
 
-    def record(self, events: Iterable[Event], now: float) -> None:
-        """If this fails the steps are lost, and the next call tries the rest again."""
+    def record(self, events: Iterable[Event], now: float) -> str | None:
+        """On a full disk the steps are lost, which the result says, and the rest takes the reserve.
+
+        If even that fails, the next call tries the rest again.
+        """
         work = [*self._backlog, *((event, entry_for(event, now)) for event in events)]
-        if not work and not self._sent:
-            return
         self._backlog.clear()
         self._backlog.extend(item for item in work if not isinstance(item[0], Steps | Commissioned))
+        loss = None
+        try:
+            if work or self._sent:
+                self._commit(work)
+        except NoRoomError as error:
+            loss = str(error)
+            if self._backlog or self._sent:
+                self._store.database.insist(self._commit, list(self._backlog))
+        return loss
+
+    def _commit(self, work: Sequence[Entry]) -> None:
         with self._store.database.transaction():
             for event, entry in work:
                 self._write(event)
                 if entry:
                     self._store.journal.add(entry)
             self._store.journal.mark_sent(self._sent)
+            if self._has_new_names:
+                store_names(self._config, self._store, self._layout)
+        self._has_new_names = False
         self._backlog.clear()
         self._sent.clear()
 
@@ -66,15 +89,19 @@ class Recorder:
         self.record([], 0.0)
 
     def prune(self) -> None:
-        prune(self._store, self._config.history)
+        prune(self._store, self._config)
 
     def _write(self, event: Event) -> None:
         store, encode = self._store, msgspec.json.encode
         match event:
             case Steps():
-                store_cases(self._config, store, store.history.live, event)
+                store_cases(store, self._layout, store.history.live, event)
             case AlarmChanged(alarm=alarm, cause=cause):
                 store.operations.save_alarm(alarm.id, None if cause == "removed" else encode(alarm))
+                if cause in ("cleared", "removed"):
+                    store.episodes.end(alarm.id, alarm.time or 0.0)
+                elif cause in ("raised", "renamed") and alarm.active and _is_fault(alarm.id):
+                    store.episodes.begin(store.history.live, alarm.id, alarm.onset or 0.0)
             case LabelChanged():
                 store.labels.save(event.label)
             case Reply(id=str(name), ok=True):
@@ -84,6 +111,10 @@ class Recorder:
             case Commissioned():
                 store.database.set("commissioned", encode(event))
             case TimelineEnded():
-                store.history.begin(new_era=event.rebaselined)
+                store.episodes.carry_over(store.history.begin(new_era=event.rebaselined))
                 if event.rebaselined:
                     store.models.hold(None)
+
+
+def _is_fault(alarm: str) -> bool:
+    return "." not in alarm and alarm != RESERVED_FAULT

@@ -6,25 +6,39 @@ from benchwatch.config import Config
 from benchwatch.pipeline import Model, Pipeline, Saved
 from benchwatch.pipeline.events import AlarmStatus, Commissioned, Reply
 from benchwatch.pipeline.steps.stuck import Habit
+from benchwatch.state.identity import layout_of
 from benchwatch_adapters.store import Store
+from benchwatch_adapters.store.layouts import Layout
 from benchwatch_bn.diagnosis import DiagnosisModel
 
 
 def load_model(config: Config, store: Store, number: int | None = None) -> Model:
     """That version, or else the active one."""
-    with store.database.transaction("DEFERRED"):
+    with store.database.snapshot():
         number = number or store.models.active()
         parts = {} if number is None else store.models.parts(number)
-    if "diagnosis" not in parts:
+    if number is None or "diagnosis" not in parts:
         return Model(number)
+    layout = version_layout(store, number, config.step)
     with store.database.decoding():
         diagnosis = DiagnosisModel.from_bytes(parts["diagnosis"])
         habits = msgspec.json.decode(parts["habits"], type=dict[str, Habit])
         if "panel" not in parts:
-            return Model(number, diagnosis, habits)
+            return Model(number, diagnosis, habits, layout=layout)
         from benchwatch_bn.opinions import Panel
 
-        return Model(number, diagnosis, habits, Panel.from_bytes(parts["panel"]))
+        return Model(number, diagnosis, habits, Panel.from_bytes(parts["panel"]), layout)
+
+
+def version_layout(store: Store, number: int, step: float) -> Layout:
+    """The sensors and step that a version was learned with. `step` is the config's."""
+    if definitions := store.models.part(number, "layout"):
+        return store.layouts.resolve(definitions)
+    data = store.models.part(number, "diagnosis")  # of format 1
+    with store.database.decoding():
+        sensors = DiagnosisModel.from_bytes(data).spec.sensors if data else ()
+    step = store.layouts.register().first_step or step
+    return Layout.by_name(step, {sensor.name: sensor.states for sensor in sensors})
 
 
 def saved_alarms(store: Store) -> dict[str, AlarmStatus]:
@@ -46,5 +60,6 @@ def restore_pipeline(
             replies=[msgspec.json.decode(body, type=Reply) for body in store.operations.replies()],
             commissioned=msgspec.json.decode(progress, type=Commissioned),
             time=store.history.timelines()[store.history.live].last,
+            layout=layout_of(config, store),
         )
     return Pipeline(config, saved, now)

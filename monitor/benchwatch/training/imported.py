@@ -8,7 +8,7 @@ import numpy as np
 from benchwatch.config import Config
 from benchwatch.config.checks import check_known, naming
 from benchwatch.config.values import HEALTH_WORDS
-from benchwatch.training.expert import IMPORTED
+from benchwatch.state.renaming import IMPORTED
 from benchwatch_adapters.store import Store
 from benchwatch_bn.errors import InputError, suggestion
 from benchwatch_bn.network import DiscreteNode, Network

@@ -2,8 +2,8 @@
 
 import msgspec
 
+from benchwatch.pipeline.labels.spans import Span
 from benchwatch.pipeline.steps.stuck import Habit
-from benchwatch.training.spans import Span
 from benchwatch_adapters.store import Store
 
 
@@ -18,20 +18,27 @@ class Bookmark(msgspec.Struct):
 class Ledger(msgspec.Struct):
     """Stored beside the learner. Without it everything is learned again from the labels."""
 
-    taught: list[Span] = []
+    rounds: list[list[Span]] = []  # the time that each added, whatever its labels are now
+    taught: list[Span] = []  # the truth, as the learner has it
     era: int = 0
     spec: str = ""
-    sensors: set[str] = set()
-    dropped: set[str] = set()  # sensors that have left the config, and so the learner
+    reading: str = ""  # a fingerprint, like `spec`; format 1 has none
     bookmark: Bookmark = msgspec.field(default_factory=Bookmark)
     habits: dict[str, Habit] = {}
     panel: list[Span] = []  # what the second opinions were trained on
-    is_stale: bool = False  # stored cases changed after they were taught
+    is_stale: bool = False  # format 1 could be left so: stored cases changed after they were taught
+
+    def covered(self) -> list[Span]:
+        spans = (span for spans in self.rounds for span in spans)
+        return sorted(spans, key=lambda span: (span.timeline, span.start))
 
 
 def read_ledger(store: Store) -> Ledger:
     with store.database.decoding():
-        return msgspec.json.decode(store.models.learner("ledger") or b"{}", type=Ledger)
+        ledger = msgspec.json.decode(store.models.learner("ledger") or b"{}", type=Ledger)
+    if ledger.taught and not ledger.rounds:  # format 1 kept no order
+        ledger.rounds = [ledger.taught]
+    return ledger
 
 
 def write_ledger(store: Store, ledger: Ledger) -> None:

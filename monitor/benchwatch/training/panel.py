@@ -1,29 +1,42 @@
-"""Fit the second opinions and store them with a model version."""
+"""The second opinions of a model version: fitting them, and whether they still hold."""
+
+from __future__ import annotations
 
 import time
+from typing import TYPE_CHECKING
 
-from benchwatch.config import Config
-from benchwatch.training.expert import bench_spec
-from benchwatch.training.ledger import read_ledger, write_ledger
-from benchwatch.training.trainer import Progress, Trainer
-from benchwatch.training.versions import save_version
+from benchwatch.pipeline.labels.spans import subtract
+from benchwatch.state.restoring import version_layout
+from benchwatch.training.learning import Inputs, Progress
+from benchwatch.training.ledger import Ledger
 from benchwatch_adapters.store import Store
-from benchwatch_bn.opinions import Panel, fit_panel
+
+if TYPE_CHECKING:
+    from benchwatch_bn.diagnosis import DiagnosisLearner
+    from benchwatch_bn.opinions import Panel
 
 
-def add_second_opinions(
-    config: Config, store: Store, trainer: Trainer, search_seconds: float, progress: Progress
-) -> Panel:
-    """The caller holds the learning lock, and the trainer has caught up."""
-    spec = bench_spec(config, store, store.labels.all())
-    learner = trainer.learner(spec)
-    panel = fit_panel(
+def new_panel(learner: DiagnosisLearner, search_seconds: float, progress: Progress) -> Panel:
+    from benchwatch_bn.opinions import fit_panel
+
+    return fit_panel(
         learner, search_seconds=search_seconds, clock=time.monotonic, progress=progress
     )
-    ledger = read_ledger(store)
-    ledger.panel = ledger.taught
-    parts = store.models.parts(store.models.latest() or 0) | {"panel": panel.to_bytes()}
-    with store.database.transaction():
-        save_version(store, spec, learner.model(), parts, [], "added second opinions", time.time())
-        write_ledger(store, ledger)
-    return panel
+
+
+def standing_panel(store: Store, ledger: Ledger, inputs: Inputs) -> Panel | None:
+    """The latest version's, unless what they were trained on no longer holds."""
+    if not ledger.panel or ledger.era < inputs.labelled.era:
+        return None
+    if subtract(ledger.panel, inputs.labelled.recorded, only_alike=True):
+        return None
+    from benchwatch_bn.opinions import Panel
+
+    number = store.models.latest() or 0
+    learned = version_layout(store, number, inputs.layout.step)
+    data = store.models.part(number, "panel")
+    if not data or not inputs.layout.continues(learned):
+        return None
+    with store.database.decoding():
+        panel = Panel.from_bytes(data)
+    return panel if panel.fits(inputs.spec) else None

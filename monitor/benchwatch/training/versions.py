@@ -4,9 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from benchwatch.config import Config
+from benchwatch.config.renames import renamed_faults
 from benchwatch.state.journal import journal_entry
 from benchwatch.training.expert import expert_edges
 from benchwatch_adapters.store import Store
+from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import EdgeEdit, Version
 from benchwatch_bn.diagnosis import DiagnosisModel
 from benchwatch_bn.diagnosis.bench import BenchSpec
@@ -50,9 +53,17 @@ def _recorded(edit: Edit, time: float, version: int) -> EdgeEdit:
     return msgspec.convert(facts | names, EdgeEdit)
 
 
-def net_edits(store: Store, model: DiagnosisModel | None, edits: Sequence[Edit]) -> list[Edit]:
+def net_edits(
+    config: Config,
+    layout: Layout,
+    store: Store,
+    model: DiagnosisModel | None,
+    edits: Sequence[Edit],
+) -> list[Edit]:
     """Relearning starts from the expert's edges; the record wants what changed for the user."""
-    before = store.models.version(latest).edges if (latest := store.models.latest()) else []
+    edges = store.models.version(latest).edges if (latest := store.models.latest()) else []
+    names = layout.renamed | renamed_faults(config)
+    before = [(names.get(parent, parent), names.get(child, child)) for parent, child in edges]
     after, beta = (model.network.edges, model.beta) if model else ((), 0.0)
     gone, came = set(before) - set(after), set(after) - set(before)
     why = "the cases that remain do not call for it"
@@ -67,6 +78,10 @@ def net_edits(store: Store, model: DiagnosisModel | None, edits: Sequence[Edit])
 
 def hold_version(store: Store, number: int | None, by: str, reason: str, now: float) -> None:
     """Diagnose with that version whatever is learned meanwhile, or with None follow the latest."""
+    store.database.insist(_hold, store, number, by, reason, now)
+
+
+def _hold(store: Store, number: int | None, by: str, reason: str, now: float) -> None:
     with store.database.transaction():
         store.models.hold(number)
         cause = "rolled back" if number else "released"

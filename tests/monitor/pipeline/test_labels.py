@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchwatch.training.spans import resolve
+from benchwatch.pipeline.labels.spans import resolve
 from tests.support.rig import PUMP, T0, Rig, pump_rows, samples
 
 
@@ -96,6 +96,7 @@ def test_a_retracted_label_is_remembered_across_a_restart(rig):
 
 
 def test_closing_a_label_again_does_not_pretend_to_move_its_end(rig):
+    rig.feed(pump_rows(5))
     rig.command("label", faults={}, start=T0 - 50, id="mine")
     assert all(rig.command("close", label="mine", end=T0 - 10).ok for _ in range(2))
     assert "has ended already" in rig.command("close", label="mine", end=T0 - 20).message

@@ -10,6 +10,8 @@ from benchwatch.training import Trainer, labelled_cases
 from benchwatch.training.versions import hold_version
 from tests.support.rig import PUMP, T0, Rig, pump_rows
 
+WITHOUT_FLOW = PUMP.replace("flow", "noise")
+
 
 @pytest.fixture
 def rig(tmp_path):
@@ -91,7 +93,7 @@ def test_a_late_label_overrules_health_that_was_learned(rig):
 
 
 def test_retracting_commissioning_starts_it_again(rig):
-    rig.command("retract", label=rig.store.labels.all()[0].id)
+    rig.command("retract", label=rig.store.labels.all()[0].id, force=True)
     rig.learn()
     start = rig.now
     rig.feed(pump_rows(600, seed=2))
@@ -112,7 +114,7 @@ def test_rounds_wait_for_cases_to_gather_under_an_open_label(rig):
 def test_a_fault_that_is_new_is_learned_in_small_rounds(rig):
     rig.command("label", faults={"clog": "present"})
     rig.trainer.catch_up(rig.now)
-    rig.feed(pump_rows(20, seed=2, pressure=-12))
+    rig.feed(pump_rows(50, seed=2, pressure=-12))
     assert rig.trainer.catch_up(rig.now)
 
 
@@ -147,7 +149,7 @@ def test_rebaselining_learns_the_new_health_and_keeps_the_fault(rig):
 
 
 def test_changing_the_sensors_keeps_what_was_learned(rig):
-    text = PUMP.replace("[sensors.flow]", "[sensors.noise]")
+    text = WITHOUT_FLOW
     rig.config = replace(Rig(text).config, state_dir=rig.config.state_dir)
     rig.restart()
     assert rig.learn()
@@ -159,14 +161,14 @@ def test_changing_the_sensors_keeps_what_was_learned(rig):
 @pytest.mark.parametrize("held", [None, 1])
 def test_sensors_that_the_model_never_saw_do_not_show_health(rig, held):
     hold_version(rig.store, held, "operator", "", rig.now)
-    rig.reload(PUMP.replace("[sensors.flow]", "[sensors.noise]"))
+    rig.reload(WITHOUT_FLOW)
     rig.learn()
     rig.feed(pump_rows(8, seed=2), silent=[1, 3])
     assert rig.pipeline.status.state == "no_data"
 
 
 def test_a_sensor_that_returns_to_the_config_is_known_again(rig):
-    for text in (PUMP.replace("[sensors.flow]", "[sensors.noise]"), PUMP):
+    for text in (WITHOUT_FLOW, PUMP):
         rig.reload(text)
         rig.learn()
     rig.feed(pump_rows(20, seed=2, flow=10))
@@ -185,7 +187,7 @@ def test_a_retraction_is_unlearned_even_if_pruning_comes_first(rig):
 
 def test_a_fault_whose_name_a_sensor_took_is_not_learned_as_health(rig):
     episode(rig, {"noise": "present"}, heat=8)
-    rig.reload(PUMP.replace("[sensors.flow]", "[sensors.noise]"))
+    rig.reload(WITHOUT_FLOW)
     rig.learn()
     assert rig.version().cases == 600
 

@@ -106,7 +106,7 @@ def endurance(folder, steps, max_mb):
                 span = {"start": fault[0]["time"], "end": fault[-1]["time"]}
                 assert rig.command("label", faults={"filter_blocked": "present"}, **span)["ok"]
                 memory.append(metrics[RESIDENT] / MB)
-                sizes.append(sum(file.stat().st_size for file in state.iterdir()) / 1e6)
+                sizes.append(sum(file.stat().st_size for file in state.glob("*.db*")) / 1e6)
         assert metrics["alarms_raised_total.filter_blocked"] >= steps // 10_000
         assert metrics["messages_dropped_total.overflow"] == metrics["store_failures_total"] == 0
     third = len(memory) // 3

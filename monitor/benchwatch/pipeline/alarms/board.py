@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from benchwatch.config import Config
 from benchwatch.config.checks import RESERVED_FAULT, check_known
+from benchwatch.config.renames import current_fault, current_state
 from benchwatch.pipeline.alarms.conditions import TROUBLES, Conditions, Thresholds
-from benchwatch.pipeline.alarms.lifecycle import next_state
+from benchwatch.pipeline.alarms.lifecycle import NORMAL, next_state
 from benchwatch.pipeline.alarms.rules import Rule, alarm_rules
 from benchwatch.pipeline.commands import AlarmCommand, Shelve
 from benchwatch.pipeline.events import AlarmChanged, AlarmState, AlarmStatus, Evidence
@@ -32,6 +33,33 @@ class AlarmBoard:
         self._suspects: list[AlarmStatus] = []  # the faults in their deadband when last diagnosed
         self._clearest: dict[str, tuple[Evidence, ...]] = {}  # of each active alarm so far
         self._refreshed: dict[str, float] = {}
+
+    def rename(self, config: Config, sensors: Mapping[str, str], time: float) -> list[AlarmChanged]:
+        """Move alarms to the new names of their faults and sensors, before `configure`."""
+        events = []
+        for old, alarm in list(self.alarms.items()):
+            kind, _, sensor = old.partition(".")
+            name = f"{kind}.{sensors.get(sensor, sensor)}" if sensor else current_fault(config, old)
+            alarm = replace(
+                alarm,
+                fault_state=alarm.fault_state and current_state(config, name, alarm.fault_state),
+                evidence=_renamed(alarm.evidence, sensors),
+            )
+            self.alarms[old] = alarm
+            if name not in self.alarms:
+                moved = self.alarms[name] = replace(alarm, id=name, time=time)
+                why = f"it was {old}"
+                events.append(
+                    AlarmChanged(alarm=moved, previous=NORMAL, cause="renamed", reason=why)
+                )
+        self._clearest = {name: _renamed(own, sensors) for name, own in self._clearest.items()}
+        return events
+
+    def last_fault(self, present: float) -> float:
+        """A time at which a fault or `unexplained` is known to have alarmed; the latest such."""
+        alarms = [alarm for alarm in self.alarms.values() if "." not in alarm.id]
+        times = [present if alarm.active else alarm.raised for alarm in alarms]
+        return max((time for time in times if time is not None), default=-math.inf)
 
     def configure(self, config: Config, diagnoser: Diagnoser, time: float) -> list[AlarmChanged]:
         """Set which alarms exist. Those that remain keep their state."""
@@ -239,6 +267,10 @@ class AlarmBoard:
 
     def _rule(self, name: str) -> Rule:
         return self._rules[self._columns[name]]
+
+
+def _renamed(evidence: tuple[Evidence, ...], names: Mapping[str, str]) -> tuple[Evidence, ...]:
+    return tuple(replace(e, sensor=names.get(e.sensor, e.sensor)) for e in evidence)
 
 
 def _total_weight(evidence: tuple[Evidence, ...]) -> float:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from benchwatch.config import Config
 from benchwatch.config.checks import check_fault_names, check_known, check_states
+from benchwatch.config.renames import current_truth
 from benchwatch.pipeline.events import LabelChanged
 from benchwatch_adapters.store.records import Label, just_after, just_before
 from benchwatch_bn.errors import InputError
@@ -26,10 +27,14 @@ def fault_states(config: Config, labels: Iterable[Label]) -> dict[str, tuple[str
     return {n: states for n, states in faults.items() if states[1:] and n not in config.sensors}
 
 
+def with_current_names(config: Config, label: Label) -> Label:
+    return replace(label, faults=current_truth(config, label.faults)) if label.faults else label
+
+
 def spelt_as_known(config: Config, labels: Sequence[Label], label: Label) -> Label:
     """Check a new label's names; another letter case does not make a new fault or state."""
     known, faults = fault_states(config, labels), {}
-    for written, state in label.faults.items():
+    for written, state in current_truth(config, label.faults).items():
         name = known_spelling(written, known)
         states = known.get(name, ("healthy",))
         faults[name] = known_spelling(state, states)
@@ -63,6 +68,9 @@ class LabelBook:
             if label.id not in self._labels:
                 self._keep(label)
 
+    def rename(self, config: Config) -> None:
+        self._labels = {name: with_current_names(config, x) for name, x in self._labels.items()}
+
     @property
     def standing(self) -> list[Label]:
         return [label for label in self._labels.values() if not label.retracted]
@@ -77,7 +85,7 @@ class LabelBook:
         if label.end is not None and label.end < label.start:
             raise InputError("the label ends before it starts")
         events = []
-        if not label.assumed:
+        if not label.assumed and not label.timeline:  # another timeline's times are not ours
             for other in self._open_labels():
                 has_begun = other.start <= max(label.start, just_after(present))
                 if has_begun and other.start < label.stop and _contradicts(label, other):
@@ -115,12 +123,15 @@ class LabelBook:
         closed = self._keep(replace(label, end=max(end, just_before(label.start))))
         return [LabelChanged(label=closed, cause="closed", by=by, reason=reason)]
 
-    def close_healthy(self, onset: float, time: float, reason: str) -> list[LabelChanged]:
-        """Nobody vouches for health past an alarm or a stop; the bench's own signal still does."""
+    def close_begun(
+        self, onset: float, time: float, reason: str, healthy: bool | None = None
+    ) -> list[LabelChanged]:
+        """End before `onset` what people opened by `time`: of health, of faults, or both."""
         ending = [
             label
             for label in self._open_labels()
-            if is_healthy(label.faults) and label.by != SIGNAL and label.start <= time
+            if label.by != SIGNAL and label.start <= time
+            if healthy in (None, is_healthy(label.faults))
         ]
         end = just_before(onset)
         return [e for label in ending for e in self.close(label.id, end, ITSELF, reason)]

@@ -46,6 +46,10 @@ class Screen:
         starts = cases & (ages == 1)
         return Screened(rows, readings, frozen, idle, running, cases, starts, ages > SETTLING)
 
+    def unsettle(self) -> None:
+        """The belief starts afresh within a run, so it cannot show yet that a fault has gone."""
+        self._age = min(self._age, 1)
+
     def _engine_states(self, rows: Rows) -> tuple[Flags, Flags]:
         """A lost speed signal never stops diagnosis, nor leaves the bench looking idle."""
         steps = len(rows.times)

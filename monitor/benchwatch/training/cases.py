@@ -6,24 +6,28 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from benchwatch.config import Config
-from benchwatch.state.cases import layout_of
+from benchwatch.pipeline.labels.spans import Span
+from benchwatch.state.identity import layout_of
+from benchwatch.state.retention import LEAD_UP
 from benchwatch.training.expert import bench_spec
+from benchwatch.training.labelled import labelled_time
 from benchwatch.training.ledger import Bookmark
-from benchwatch.training.spans import Span, resolve
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Stretch
+from benchwatch_adapters.store.layouts import Layout
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import UNLABELLED, BenchSpec, Cases
 from benchwatch_bn.errors import InputError
 
-LEAD_UP = 64  # unlabelled cases before a span, to fill the moving averages
 BATCH_VALUES = 4_000_000  # readings given to the learner at once
 
 
-class Lessons:
-    def __init__(self, config: Config, store: Store, spec: BenchSpec, bookmark: Bookmark) -> None:
+class CaseReader:
+    def __init__(
+        self, config: Config, store: Store, layout: Layout, spec: BenchSpec, bookmark: Bookmark
+    ) -> None:
         self._config, self._history, self._spec, self._at = config, store.history, spec, bookmark
-        self._layout = layout_of(config)
+        self._layout = layout
 
     def batches(self, spans: Iterable[Span]) -> Iterator[Cases]:
         parts, size = [], 0
@@ -38,7 +42,7 @@ class Lessons:
             yield joined(parts)
 
     def _read(self, span: Span) -> Iterator[Cases]:
-        if span.faults.keys() & self._layout.keys():
+        if span.faults.keys() & self._config.sensors.keys():
             return  # a sensor has since taken the fault's name, which does not make it health
         truth = [f.states.index(span.faults.get(f.name, "healthy")) for f in self._spec.faults]
         stretches = self._history.read(span.timeline, span.start, span.stop, self._layout)
@@ -85,10 +89,10 @@ def joined(parts: Sequence[Cases]) -> Cases:
 
 def labelled_cases(config: Config, store: Store) -> tuple[BenchSpec, Cases]:
     """All the labelled history of the present engine."""
-    labels, timelines, era = store.labels.all(), store.history.timelines(), store.history.era
-    spec = bench_spec(config, store, labels)
-    spans = [span for span in resolve(labels) if timelines[span.timeline].era == era]
-    parts = list(Lessons(config, store, spec, Bookmark()).batches(spans))
+    layout, labelled = layout_of(config, store), labelled_time(config, store)
+    spec = bench_spec(config, store, layout, labelled.labels)
+    spans = [s for s in labelled.recorded if labelled.timelines[s.timeline].era == labelled.era]
+    parts = list(CaseReader(config, store, layout, spec, Bookmark()).batches(spans))
     if not parts:
         raise InputError(f"the store {store.path} has no labelled cases; `train` or `label` first")
     return spec, joined(parts)

@@ -10,8 +10,11 @@ from typing import TypeVar
 from benchwatch.config import Config
 from benchwatch.daemon.vitals import Signal, Vitals
 from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Rejected, Status, Steps
+from benchwatch.pipeline.labels.orders import Review
 from benchwatch.state import Recorder
+from benchwatch.state.review import REVIEWED, review
 from benchwatch_adapters.store import Store, StoreError
+from benchwatch_adapters.store.layouts import Layout
 
 BATCH_SECONDS = 1.0  # a crash loses no more history than this
 HUNG_SECONDS = 30.0
@@ -22,7 +25,7 @@ MAX_WAITING_VALUES = 1 << 20  # of steps; alarms, labels and replies are never d
 Result = TypeVar("Result")
 
 
-class Scribe:
+class StoreWriter:
     def __init__(self, config: Config, store: Store, vitals: Vitals) -> None:
         self.recorder = Recorder(config, store)
         self._config, self._store = config, store
@@ -33,6 +36,7 @@ class Scribe:
         self._values = 0
         self._unpruned = 0  # bytes of history since the last pruning, roughly
         self._due = Signal()
+        self._loss: str | None = None  # why the latest steps were not stored
 
     def add(self, events: Sequence[Event]) -> None:
         for event in events:
@@ -44,30 +48,44 @@ class Scribe:
                 self._due.set()
 
     async def flush(self) -> str | None:
-        """Write all that was added. Returns the reason if that fails."""
+        """Write all that was added. Returns the reason if more than history is left unstored."""
         events, self._events, self._values = self._events, [], 0
         write = self.call(self._write, events)
         # Unlike a plain await, `wait` does not cancel the write, which would lose its events.
         while not (await asyncio.wait([write], timeout=HUNG_SECONDS))[0]:
             self.failed(StoreError(f"a write has taken more than {HUNG_SECONDS:.0f} s"))
         try:
-            write.result()
+            self._loss = write.result()
         except StoreError as error:
             return self.failed(error)
         finally:
             if self._vitals.figures["outbox_events", ()]:
                 self.has_unsent.set()
+        if self._loss:
+            self._vitals.count("store_failures_total")
+            self._vitals.fail(
+                "store", f"alarms and labels are stored, but no history: {self._loss}"
+            )
         return None
 
     async def run(self) -> None:
         pruned = time.monotonic()
         while True:
-            if not await self.flush() and "store" in self._vitals.problems:
+            if not (await self.flush() or self._loss) and "store" in self._vitals.problems:
                 await self._probe()
             if self._has_grown or time.monotonic() - pruned > PRUNE_SECONDS:
                 self._unpruned, pruned = 0, time.monotonic()
                 await self.attempt(self.recorder.prune)
             await self._due.or_after(BATCH_SECONDS)
+
+    async def review(self, verb: str, payload: bytes, present: float | None) -> Review:
+        """Of a command, against all that has happened so far."""
+        if verb not in REVIEWED:
+            return Review()
+        await self.flush()
+        return await self.call(
+            review, self._config, self._store, verb, payload, present, time.time()
+        )
 
     def call(self, work: Callable[..., Result], *arguments: object) -> asyncio.Future[Result]:
         return asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
@@ -85,11 +103,11 @@ class Scribe:
         self._vitals.fail("store", f"diagnosis goes on, but nothing is stored: {error}")
         return str(error)
 
-    def reconfigure(self, config: Config) -> None:
+    def reconfigure(self, config: Config, layout: Layout) -> None:
         """What was added under the old config is written under it."""
         self._config, events, self._events = config, self._events, []
         self._thread.submit(self._write, events)
-        self._thread.submit(self.recorder.reconfigure, config)
+        self._thread.submit(self.recorder.reconfigure, config, layout)
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -101,12 +119,13 @@ class Scribe:
     async def _probe(self) -> None:
         """A flush with nothing to write does not show that the store works again."""
         with suppress(StoreError):
+            await self.call(self._store.database.need_room)
             await self.call(self._store.database.set, "probed", time.time())
             self._vitals.recover("store")
 
-    def _write(self, events: list[Event]) -> None:
+    def _write(self, events: list[Event]) -> str | None:
         try:
-            self.recorder.record(events, time.time())
+            return self.recorder.record(events, time.time())
         finally:
             # This also notices what the learner and the CLI have journalled.
             self._vitals.figures["outbox_events", ()] = self.recorder.waiting()

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchwatch.training.spans import resolve, subtract
+from benchwatch.pipeline.labels.spans import resolve, subtract
 from benchwatch_adapters.store.records import Label
 
 labels = st.lists(

@@ -1,0 +1,30 @@
+"""Notice when the readings are plainly healthy again after a fault."""
+
+import math
+
+import numpy as np
+
+from benchwatch_bn.arrays import Floats
+
+FAULTY, HEALTHY = 0.9, 0.2  # on the likeliest of the faults and `unexplained`
+STEPS = 20  # fewer than a gap, for which the trainer holds back an open label's newest cases
+
+
+class Recovery:
+    def __init__(self, faulty_at: float) -> None:
+        self._faulty_at = faulty_at
+        self._since, self._steps = math.inf, 0
+
+    def follow(self, times: Floats, worst: Floats) -> list[tuple[float, float]]:
+        """For each recovery that holds in these steps: its start, and the last faulty time."""
+        found: dict[float, float] = {}
+        diagnosed = ~np.isnan(worst)
+        for time, chance in zip(times[diagnosed].tolist(), worst[diagnosed].tolist(), strict=True):
+            if chance > HEALTHY:
+                self._since, self._steps = math.inf, 0
+                self._faulty_at = time if chance >= FAULTY else self._faulty_at
+                continue
+            self._since, self._steps = min(self._since, time), self._steps + 1
+            if self._steps >= STEPS:
+                found[self._since] = self._faulty_at
+        return list(found.items())

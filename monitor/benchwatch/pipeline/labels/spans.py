@@ -1,0 +1,108 @@
+"""Overlapping labels, resolved into disjoint spans of time that each have one truth."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+import msgspec
+from msgspec.structs import replace
+
+from benchwatch.config import Config
+from benchwatch.pipeline.labels.book import SIGNAL, fault_states
+from benchwatch_adapters.store.episodes import Episode
+from benchwatch_adapters.store.records import Label
+
+
+class Span(msgspec.Struct, frozen=True, array_like=True):
+    """From `start` up to but not including `stop`. Faults that it does not name are healthy."""
+
+    timeline: int
+    start: float
+    stop: float
+    faults: dict[str, str] = {}
+    commissioning: bool = False
+
+
+def resolve(
+    labels: Sequence[Label], alarms: Sequence[Episode] = (), config: Config | None = None
+) -> list[Span]:
+    """A label that names a fault beats one that does not; between two that do, the later wins.
+
+    Time in which a fault alarmed is left out unless a label there speaks of that fault.
+    """
+    known = fault_states(config, labels) if config else {}
+    ranges: list[Label | Episode] = [
+        *labels,
+        *(episode for episode in alarms if episode.fault in known),
+    ]
+    marks = [
+        (each.timeline, time, order)
+        for order, each in enumerate(ranges)
+        if each.start < each.stop
+        for time in (each.start, each.stop)
+    ]
+    signalled = config.signalled_faults if config else []
+    spans, in_force = list[Span](), set[int]()
+    for (timeline, start, order), (_, stop, _) in pairwise(sorted(marks)):
+        in_force ^= {order}
+        present = [ranges[order] for order in sorted(in_force)]
+        current = [each for each in present if isinstance(each, Label)]
+        sounding = [each.fault for each in present if isinstance(each, Episode)]
+        if not current or start == stop:
+            continue
+        if all(any(_speaks_of(x, fault, signalled) for x in current) for fault in sounding):
+            span = Span(
+                timeline, start, stop, _truth(current), all(x.commissioning for x in current)
+            )
+            if spans and replace(spans[-1], start=spans[-1].stop, stop=stop) == span:
+                span = replace(span, start=spans.pop().start)
+            spans.append(span)
+    return spans
+
+
+def _speaks_of(label: Label, fault: str, signalled: Sequence[str]) -> bool:
+    if label.by == SIGNAL:
+        return fault in signalled
+    return not label.faults or label.replaces or fault in label.faults
+
+
+def _truth(labels: Sequence[Label]) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for label in labels:
+        named = label.faults if label.replaces else named | label.faults
+    return {name: state for name, state in named.items() if state != "healthy"}
+
+
+def within(spans: Sequence[Span], ranges: Iterable[Span]) -> list[Span]:
+    """The parts of `spans`, which are disjoint and in order, that lie in each of the ranges."""
+    return [
+        replace(span, start=max(span.start, each.start), stop=min(span.stop, each.stop))
+        for each in ranges
+        for span in _overlapping(spans, each)
+    ]
+
+
+def subtract(spans: Iterable[Span], others: Sequence[Span], only_alike: bool = False) -> list[Span]:
+    """The parts of `spans` that `others` do not cover, or do not cover with the same truth.
+
+    Both are disjoint and in order.
+    """
+    remainder = []
+    for span in spans:
+        start = span.start
+        for other in _overlapping(others, span):
+            if not only_alike or replace(other, start=span.start, stop=span.stop) == span:
+                if start < other.start:
+                    remainder.append(replace(span, start=start, stop=other.start))
+                start = other.stop
+        if start < span.stop:
+            remainder.append(replace(span, start=start))
+    return remainder
+
+
+def _overlapping(spans: Sequence[Span], other: Span) -> Iterator[Span]:
+    first = bisect_right(spans, (other.timeline, other.start), key=lambda s: (s.timeline, s.stop))
+    for place in range(first, len(spans)):
+        if spans[place].timeline != other.timeline or spans[place].start >= other.stop:
+            return
+        yield spans[place]

@@ -1,0 +1,83 @@
+"""Rounds of labelled time into a learner. All calls into the diagnosis's learner are here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchwatch.config import Config
+from benchwatch.pipeline.labels.spans import Span
+from benchwatch.pipeline.steps.stuck import StuckWatch
+from benchwatch.training.cases import CaseReader
+from benchwatch.training.labelled import LabelledTime
+from benchwatch.training.ledger import Ledger
+from benchwatch_adapters.store import Store
+from benchwatch_adapters.store.layouts import Layout
+from benchwatch_bn.diagnosis import DiagnosisLearner, DiagnosisModel
+from benchwatch_bn.diagnosis.bench import BenchSpec, Cases
+from benchwatch_bn.learning import Edit
+
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """All that a model depends on, besides the stored cases and the order of the rounds."""
+
+    config: Config
+    layout: Layout
+    spec: BenchSpec
+    labelled: LabelledTime
+
+
+def stored_learner(store: Store, spec: BenchSpec) -> DiagnosisLearner:
+    data = store.models.learner("state")
+    with store.database.decoding():
+        return DiagnosisLearner.from_bytes(data, spec) if data else DiagnosisLearner(spec)
+
+
+def teach(
+    learner: DiagnosisLearner | None,
+    ledger: Ledger,
+    rounds: Sequence[Sequence[Span]],
+    inputs: Inputs,
+    store: Store,
+    progress: Progress | None,
+) -> tuple[DiagnosisLearner, list[Edit]]:
+    """Go on from where the ledger is, and move it along. Without a learner, start a new one."""
+    learner, timelines = learner or DiagnosisLearner(inputs.spec), inputs.labelled.timelines
+    reader = CaseReader(inputs.config, store, inputs.layout, inputs.spec, ledger.bookmark)
+    total = sum(store.history.count(s.timeline, s.start, s.stop) for r in rounds for s in r)
+    edits, done = list[Edit](), 0
+    for era in range(ledger.era, inputs.labelled.era + 1):
+        if era > ledger.era:
+            learner.rebaseline()
+            ledger.era, ledger.habits = era, {}
+        for spans in rounds:
+            for cases in reader.batches(s for s in spans if timelines[s.timeline].era == era):
+                size = len(cases.runs)
+                edits += learner.learn(cases, _part_of(progress, done / total, size / total))
+                _study_habits(inputs.config, ledger, cases)
+                done += size
+    return learner, edits
+
+
+def finished_model(learner: DiagnosisLearner) -> DiagnosisModel | None:
+    model = learner.model()
+    if model is not None and model.spec.imported:
+        # States that no longer fit it are refused here, not in the daemon's next step.
+        blank = np.full((1, len(model.spec.sensors)), np.nan)
+        model.tracker().track(blank, np.ones(1, np.bool_))
+    return model
+
+
+def _study_habits(config: Config, ledger: Ledger, cases: Cases) -> None:
+    watch = StuckWatch(config)
+    watch.know(ledger.habits)
+    ledger.habits = watch.study(cases.readings[np.all(cases.faults == 0, axis=1)])
+
+
+def _part_of(progress: Progress | None, start: float, share: float) -> Progress | None:
+    if progress is None:
+        return None
+    return lambda fraction: progress(min(start + share * fraction, 1.0))

@@ -11,11 +11,12 @@ import numpy as np
 import polars as pl
 
 from benchwatch_adapters.logs.errors import warn
-from benchwatch_adapters.logs.layout import Layout, find_layout, split_rows, without_empty_end
+from benchwatch_adapters.logs.layout import Layout, Row, find_layout, split_rows, without_empty_end
 from benchwatch_adapters.logs.numbers import find_decimal
 from benchwatch_adapters.logs.options import DecimalMark, LogOptions
 from benchwatch_adapters.logs.table import Chunk, Table
 from benchwatch_adapters.logs.text import Block, text_blocks
+from benchwatch_adapters.payloads.errors import shown
 from benchwatch_bn.errors import InputError
 
 # Told of decimal commas, polars still reads 1.234 as a fraction.
@@ -30,6 +31,9 @@ def delimited_table(path: Path, options: LogOptions, start: str) -> Table:
         raise InputError(f"{path}, {error}") from None
     if layout is None:
         raise InputError(f"{path} is empty")
+    if not layout.is_named:
+        found = "found no row that names the columns, so they are column_1, column_2 and so on"
+        warn(f"{path}: {found}; if they have names, put those in one row above the data")
     reader = _Reader(path, options.encoding, layout)
     units = dict(zip(layout.names, layout.units, strict=False))
     table = Table(path, [name for name in layout.names if name], reader.read, units, place="line")
@@ -46,6 +50,7 @@ class _Reader:
     decimal: DecimalMark | None = None
     regular: dict[tuple[int, int], int | None] = field(default_factory=dict)  # rows, by block
     warned: bool = False
+    notes: set[int] = field(default_factory=set)  # the first line of each group told of
 
     def read(self, names: Sequence[str], numeric: Collection[str]) -> Iterator[Chunk]:
         columns = {name: self._places[name] for name in names}
@@ -124,7 +129,7 @@ class _Reader:
         odd = starts[(codes[starts] < ord("0")) | (codes[starts] > ord("9"))]
         if b'"' in data and (b' "' in data or b'" ' in data):
             return None
-        if len(odd) and self._has_other_lines(data):
+        if len(odd) and (self._has_other_lines(data) or self._has_padded_note(data)):
             return None
         return rows
 
@@ -133,8 +138,17 @@ class _Reader:
         others = {"".join(cells).replace(" ", "") for cells in self.layout.preamble} | {""}
         return any(f"\n{other}\n".encode() in lines for other in others)
 
+    def _has_padded_note(self, data: bytes) -> bool:
+        """A spreadsheet fills a note's row with separators, and a note may hold some itself."""
+        if not self.layout.starts_with_value:
+            return False
+        worded = re.findall(rb'\n"?([^\n\d"+-][^\n]*)', b"\n" + data)
+        rows = (line.decode().split(self.layout.separator) for line in worded)
+        return any(self.layout.is_note([cell.strip('" ') for cell in row]) for row in rows)
+
     def _row_by_row(self, block: Block, columns: dict[str, int]) -> Chunk:
         width, rows, lines = len(self.layout.names), [], []
+        notes, least = list[Row](), self.layout.least_cells
         openings = {cells[0] for cells in self.layout.preamble}
         try:
             for line, cells in split_rows(
@@ -144,16 +158,30 @@ class _Reader:
                     continue
                 if len(cells) != width and cells[0].startswith("#"):
                     continue
+                if (len(cells) < least or not cells[0][:1].isdigit()) and self.layout.is_note(
+                    cells
+                ):
+                    notes.append(Row(line, cells))
+                    continue
                 if len(cells) != width or any(cells[at] for at in self._unnamed):
                     cells = self._fitted(cells, line)
                 rows.append(cells)
                 lines.append(line)
         except csv.Error as error:
             raise InputError(f"{self.path}, {error}") from None
+        self._tell_of(notes)
         series = [
             pl.Series(name, [row[at] for row in rows], pl.String) for name, at in columns.items()
         ]
         return Chunk(pl.DataFrame(series), np.array(lines, np.int64), block.fraction)
+
+    def _tell_of(self, notes: list[Row]) -> None:
+        if notes and notes[0].line not in self.notes:  # a log is read more than once
+            self.notes.add(notes[0].line)
+            line, cells = notes[0]
+            text = shown(self.layout.separator.join(without_empty_end(cells)))
+            more = f", and {len(notes) - 1} more up to line {notes[-1].line}" if notes[1:] else ""
+            warn(f"{self.path}: skipped the note {text} on line {line}{more}")
 
     def _fitted(self, cells: list[str], line: int) -> list[str]:
         names = self.layout.names

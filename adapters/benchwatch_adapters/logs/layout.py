@@ -40,6 +40,22 @@ class Layout(NamedTuple):
     skip_lines: int
     preamble: frozenset[tuple[str, ...]]  # met again where logs were joined
     least_cells: int  # a row may leave out the text columns at its end, but no number
+    is_named: bool  # by a header
+    starts_with_value: bool
+
+    def is_note(self, cells: list[str]) -> bool:
+        """Whether a line among the rows is someone's remark, and no damaged row."""
+        if self.width < 2 or _kind(cells[0]) != "text":
+            return False
+        filled = without_empty_end(cells)
+        if not self.starts_with_value:
+            return len(cells) == 1
+        values = sum(_kind(cell) == "value" for cell in filled)
+        if self.separator == " ":
+            return 2 * values < len(filled) and (len(filled) != self.width or len(filled) > 3)
+        is_short = len(filled) < self.least_cells
+        is_prose = " " in cells[0]
+        return (is_prose and (is_short or not values)) or (is_short and not values)
 
 
 def split_rows(
@@ -77,7 +93,10 @@ def find_layout(text: str) -> Layout | None:
     names, units = _names_and_units(header, width)
     skip_lines = rows[start].line - 1 if start < len(rows) else text.count("\n") + 1
     preamble = frozenset(without_empty_end(row.cells) for row in rows[:start])
-    return Layout(separator, names, units, width, skip_lines, preamble, max(valued, default=0) + 1)
+    least = max(valued, default=0) + 1
+    return Layout(
+        separator, names, units, width, skip_lines, preamble, least, bool(header), 0 in valued
+    )
 
 
 def _sample(text: str, separator: str) -> list[Row]:

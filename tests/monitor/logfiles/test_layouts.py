@@ -131,6 +131,30 @@ def test_a_torn_last_line_is_left_out_with_a_warning(tmp_path, torn):
         assert read_whole(saved(tmp_path, torn)).sensors == SENSORS
 
 
+MARK = "MARK 001 - Manual - Sat Jan 02 10:00:00 CET 2027"
+
+
+@pytest.mark.parametrize("separator", ",;\t ")
+@pytest.mark.parametrize(
+    "note", [MARK, MARK + "~~~", '"' + MARK + '"', "Restart", "oil on~then off"]
+)
+@pytest.mark.parametrize("before", ["11,", "12,"])
+def test_a_note_between_the_rows_is_skipped_with_a_warning(tmp_path, separator, note, before):
+    log = (HEADER.replace(" ", "_") + ROWS).replace(before, f"{note.replace('~', ',')}\n{before}")
+    with pytest.warns(
+        LogWarning, match=f"skipped the note .* on line {int(before[1]) + 2}"
+    ) as said:
+        whole = read_whole(saved(tmp_path, log.replace(",", separator)))
+    assert (whole, len(said)) == (([10, 11, 12], SENSORS, LABELS), 1)
+
+
+def test_columns_without_names_are_said_to_be_numbered(tmp_path):
+    config = 'bench = "b"\nlog.time_column = "column_1"\n[sensors.column_3]'
+    with pytest.warns(LogWarning, match="no row that names the columns"):
+        whole = read_whole(saved(tmp_path, "Logger 2.1\n" + ROWS), config=config)
+    assert whole.sensors == {"column_3": SENSORS["speed"]}
+
+
 def test_an_absent_sensor_is_named_and_never_filled_in(tmp_path):
     with pytest.warns(LogWarning, match="no column for speed.*did you mean 'sped'"):
         assert read_whole(saved(tmp_path, CLEAN.replace("speed", "sped"))).sensors["speed"] == []

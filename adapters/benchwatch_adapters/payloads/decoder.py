@@ -125,11 +125,11 @@ class Decoder:
         """The payload's own times: NaN where it has none, and None where they are unusable."""
         stamps: list[float | None] = []
         last, seconds = None, nan
-        for channel, _, raw, offset, _ in samples:
+        for channel, value, raw, offset, _ in samples:
             source = self._sources[channel]
             try:
                 if raw is None:
-                    _allow_unstamped(message, source)
+                    _allow_unstamped(message, source, value)
                     stamps.append(nan)
                     continue
                 if (spelling := (raw, source.epoch_unit, source.time_zone)) != last:
@@ -154,10 +154,10 @@ class Decoder:
             raise PayloadError("ambiguous_topic", f"both {both} match; narrow topic or match")
 
 
-def _allow_unstamped(message: Message, source: Source) -> None:
+def _allow_unstamped(message: Message, source: Source, value: object) -> None:
     if message.retained:
         raise PayloadError("retained", "retained without a timestamp, so of unknown age")
-    if source.time_field:
+    if source.time_field and value is not None:  # a failed reading often has no time
         raise PayloadError("bad_time", f"no {source.time_field} in the payload")
 
 

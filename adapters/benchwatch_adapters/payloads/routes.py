@@ -10,7 +10,7 @@ from benchwatch_adapters.payloads.documents import parse_json
 from benchwatch_adapters.payloads.errors import PayloadError, shown
 from benchwatch_adapters.payloads.gateways import parse_kepware, parse_senml, parse_telegraf
 from benchwatch_adapters.payloads.influx import parse_influx
-from benchwatch_adapters.payloads.json_fields import VALUE_KEY, read_fields
+from benchwatch_adapters.payloads.json_fields import VALUE_KEY, FieldReader
 from benchwatch_adapters.payloads.points import Channels, Parsed, PointReader, Sample
 from benchwatch_adapters.payloads.source import Format, Source
 from benchwatch_adapters.payloads.sparkplug.topics import split_topic
@@ -77,7 +77,8 @@ class Routes(dict[str, list[Reader]]):
         if kind == "json":
             # Where a topic is shared on purpose, a message for someone else is no error.
             shared = any(s.match or has_wildcard(s.topic or "") for _, s in channels)
-            return partial(_read_json, channels, shared)
+            wanted = None if shared else channels[0][1].field or VALUE_KEY
+            return partial(_read_json, FieldReader(channels), wanted)
         points, host = PointReader(channels), self._host
         if host and kind == "sparkplug":
             return lambda message, errors: points.read(host.parse(message), errors)
@@ -89,11 +90,11 @@ def _node(source: Source) -> str:
 
 
 def _read_json(
-    channels: Channels, shared: bool, message: Message, errors: list[PayloadError]
+    fields: FieldReader, wanted: str | None, message: Message, errors: list[PayloadError]
 ) -> list[Sample]:
-    document = parse_json(message.payload)
-    samples = read_fields(document, channels, errors)
-    if not (samples or errors or shared):
-        wanted = channels[0][1].field or VALUE_KEY
+    payload = message.payload
+    document = parse_json(payload)
+    samples = fields.read(document, b"tatus" in payload or b"uality" in payload, errors)
+    if wanted and not (samples or errors):
         raise PayloadError("missing_field", f"no {wanted!r} in {shown(document)}")
     return samples

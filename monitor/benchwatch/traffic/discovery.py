@@ -1,7 +1,6 @@
 """Listening to a broker, and drafting a sensor for each signal heard."""
 
 import asyncio
-import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -16,7 +15,9 @@ from benchwatch.config import duration_text
 from benchwatch.config.checks import MAX_SENSORS
 from benchwatch.config.schema import SensorConfig
 from benchwatch.drafts import Table, render_config
-from benchwatch.traffic.layouts import Guess, guess_sources
+from benchwatch.traffic.bookkeeping import bookkeeping
+from benchwatch.traffic.json_layouts import Guess
+from benchwatch.traffic.layouts import guess_sources
 from benchwatch.traffic.listening import Progress, collect
 from benchwatch.traffic.measuring import Heard, measure
 from benchwatch.traffic.naming import sensor_names
@@ -31,7 +32,6 @@ from benchwatch_bn.errors import InputError
 
 OWN_TOPICS = "benchwatch/"
 _STEPS = (0.1, 0.2, 0.25, 0.5, 1, 2, 5, 10, 30, 60)
-_BOOKKEEPING = re.compile(r"(.*[./_])?(_?msg)?(id|seq|sequence|counter|uptime(sec)?)", re.I)
 _SKIPPED_SHOWN = 20
 
 
@@ -108,10 +108,12 @@ def draft(messages: Sequence[Message], rebirth: bool = False) -> Discovery:
     for topic in dict.fromkeys(m.topic for m in messages).keys() - {m.topic for m in live}:
         skipped[topic] = "only a retained message, nothing live"
     tried = _sensors(guesses, skipped, rebirth)
-    heard, _ = measure([sensor for sensor, _ in tried], "arrival", live)
-    for (_, guess), each in zip(tried, heard, strict=True):
+    heard, rejections = measure([sensor for sensor, _ in tried], "arrival", live)
+    causes = {rejection.channel: rejection.detail for rejection in rejections}
+    for channel, ((_, guess), each) in enumerate(zip(tried, heard, strict=True)):
         if not each.good:
-            skipped[_place(guess)] = f"gave no reading, as in {shown(guess.example)}"
+            nothing = f"gave no reading of good quality, as in {shown(guess.example)}"
+            skipped[_place(guess)] = causes.get(channel, nothing)
     kept = [(*pair, each) for pair, each in zip(tried, heard, strict=True) if each.good]
     if not kept:
         raise InputError("\n".join(["heard no readings", *skipped_lines(skipped)]))
@@ -131,13 +133,18 @@ def _sensors(
     guesses: list[Guess], skipped: dict[str, str], rebirth: bool
 ) -> list[tuple[SensorConfig, Guess]]:
     sensors = []
-    for keys, example in guesses:
+    for keys, example, within, objection in guesses:
         extra = {"rebirth": rebirth and keys.get("format") == "sparkplug"}
         states = ["off", "on"] if str(example).casefold() in SWITCH_WORDS else None
-        guess = Guess({k: v for k, v in (keys | extra | {"states": states}).items() if v}, example)
+        keys = {k: v for k, v in (keys | extra | {"states": states}).items() if v}
+        guess = Guess(keys, example, within)
         try:
-            if _BOOKKEEPING.fullmatch(keys.get("field") or keys["topic"]):
-                raise msgspec.ValidationError("a counter or an id")
+            # A status that is on or off is a switch.
+            is_switch = states and keys.get("field", keys["topic"]).lower().endswith("status")
+            if why := objection or (
+                not is_switch and bookkeeping(keys.get("field") or keys["topic"])
+            ):
+                raise msgspec.ValidationError(why)
             written = msgspec.json.encode(guess.keys)  # fails for text that no file can hold
             sensors.append((msgspec.json.decode(written, type=SensorConfig), guess))
         except (msgspec.ValidationError, UnicodeError) as error:
@@ -164,7 +171,8 @@ def _clock(heard: list[Heard], stamped: list[Heard], step: float) -> Literal["ar
 
 
 def _place(guess: Guess) -> str:
-    return f"{guess.keys['topic']} {guess.keys.get('field', '')}".strip()
+    chosen = "".join(f" {key}={value}" for key, value in guess.keys.get("match", {}).items())
+    return f"{guess.keys['topic']} {guess.keys.get('field', '')}{chosen}".strip()
 
 
 def skipped_lines(skipped: dict[str, str]) -> list[str]:

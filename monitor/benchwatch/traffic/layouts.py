@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from benchwatch.traffic.json_layouts import json_guesses
+from benchwatch.traffic.json_layouts import Guess, json_guesses
 from benchwatch_adapters.mqtt.messages import Message
 from benchwatch_adapters.payloads.documents import parse_json
 from benchwatch_adapters.payloads.errors import PayloadError
@@ -17,11 +17,6 @@ from benchwatch_adapters.payloads.sparkplug.topics import NAMESPACE
 
 _LOOKED_AT = 300  # messages of one topic
 _SPARKPLUG_OWN = ("bdSeq", "Node Control/", "Device Control/", "Properties/", "Node Info/")
-
-
-class Guess(NamedTuple):
-    keys: dict[str, Any]  # of a sensor in the config
-    example: Any
 
 
 def guess_sources(messages: Sequence[Message]) -> tuple[list[Guess], dict[str, str]]:
@@ -56,8 +51,8 @@ def _topic_guesses(topic: str, payloads: list[bytes], problems: dict[str, str]) 
         return
     kind = Counter(_format(*document) for document in documents).most_common(1)[0][0]
     if kind == "json":
-        for keys, example in json_guesses([document for document, _ in documents]):
-            yield Guess({"topic": topic} | keys, example)
+        for guess in json_guesses([document for document, _ in documents]):
+            yield guess._replace(keys={"topic": topic} | guess.keys)
     else:
         parsed = (p for raw in payloads for p in _points(PARSERS[kind](raw), topic, problems))
         yield from _point_guesses(topic, kind, list(parsed))

@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
-from typing import Any
 
 from benchwatch.config.checks import RESERVED_FAULT
 from benchwatch.drafts import Names
-from benchwatch.traffic.layouts import Guess
+from benchwatch.traffic.json_layouts import Guess
 
-_PLAIN_ENDING = re.compile(r"(^|\.)(value|payload|v|val)$")
+_PLAIN_ENDING = re.compile(r"((^|\.)(\w*Value|value|Payload|payload|v|[vV]al|data|Body))+$")
+_PLAIN_START = re.compile(r"^((d|data|values?|payload|fields|tags|body)\.)+", re.I)
 
 
 def sensor_names(guesses: list[Guess]) -> list[str]:
     """The field's own name, with as much of its context as it takes to tell it from the rest."""
-    words = [_words(guess.keys) for guess in guesses]
+    words = [_words(guess) for guess in guesses]
     lengths = [1] * len(words)
     for _ in range(max(map(len, words))):
         tails = [
@@ -25,7 +25,11 @@ def sensor_names(guesses: list[Guess]) -> list[str]:
     return [names.derive(tail) for tail in tails]
 
 
-def _words(keys: dict[str, Any]) -> list[str]:
-    context = [keys.get("measurement"), *map(str, keys.get("match", {}).values())]
-    parts = [*keys["topic"].split("/"), *context, keys.get("field")]
+def _words(guess: Guess) -> list[str]:
+    keys = guess.keys
+    field = _PLAIN_ENDING.sub("", keys.get("field", "").removeprefix(guess.within))
+    context = [keys.get("measurement"), guess.within, *map(str, keys.get("match", {}).values())]
+    parts = [*keys["topic"].split("/"), *context]
+    wrapper = _PLAIN_START.match(field)
+    parts += [wrapper[0], field[wrapper.end() :]] if wrapper else [field]
     return [word for part in parts if (word := _PLAIN_ENDING.sub("", part or ""))] or ["signal"]

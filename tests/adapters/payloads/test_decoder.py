@@ -150,3 +150,59 @@ def test_the_example_of_rfc_8428():
         "n":"voltage","u":"V","v":120.1},{"n":"current","t":-5,"v":1.2},{"n":"current","v":1.7}]"""
     samples, _ = decode(pack, format="senml", field="urn:dev:ow:10e2073a0108006:current")
     assert samples == [(round(1276020071.001 - T, 4), 1.2), (round(1276020076.001 - T, 4), 1.7)]
+
+
+SIEMENS = '{"vals":[{"id":"2","qc":3,"val":9},{"id":"1","qc":%d,"val":4.2,"ts":1800000000}]}'
+
+
+@pytest.mark.parametrize("path", ["", "vals."])
+@pytest.mark.parametrize(("code", "value"), [(3, 4.2), (0, None)])
+def test_match_chooses_a_record_from_a_list(path, code, value):
+    keys = {"match": {f"{path}id": 1.0}, "quality_field": f"{path}qc", "good_quality": (3,)}
+    assert decode(SIEMENS % code, field=f"{path}val", **keys) == ([(0, value)], [])
+
+
+def test_records_that_no_match_chooses_from_are_refused():
+    assert decode(SIEMENS % 3, field="vals.val") == ([], ["ambiguous_topic"])
+    assert decode(SIEMENS % 3, field="val") == ([], ["missing_field"])
+
+
+@pytest.mark.parametrize(
+    ("node", "value"),
+    [
+        ({"Value": 4.2}, 4.2),
+        ({"Value": 4.2, "Status": {"Code": 0}}, 4.2),
+        ({"Value": 4.2, "Status": {"Code": 0x00960000, "Symbol": "GoodLocalOverride"}}, 4.2),
+        ({"Value": 0, "Status": {"Code": 2156658688}}, None),
+        ({"Value": 0, "Status": 2156658688}, None),
+        ({"Value": 0, "StatusCode": {"Symbol": "UncertainLastUsableValue"}}, None),
+        ({"Status": {"Code": 2156658688}}, None),
+    ],
+)
+@pytest.mark.parametrize("quality", [None, "Status", "Status.Code"])
+@pytest.mark.parametrize("within", ["Messages.Payload.P", "Messages.0.Payload.P"])
+def test_an_opc_ua_status_needs_no_config_and_is_good_if_left_out(node, value, quality, within):
+    keys = {"quality_field": f"{within}.{quality}", "good_quality": (0.0,)} if quality else {}
+    payload = json.dumps({"Messages": [{"Payload": {"P": node, "Q": {"Status": 1 << 31}}}]})
+    assert decode(payload, field=f"{within}.Value", **keys) == ([(None, value)], [])
+
+
+@pytest.mark.parametrize("good", [None, "OK (0x0)", "OK", "Good", 0.0])
+@pytest.mark.parametrize(
+    ("quality", "value"),
+    [
+        ("OK (0x0)", 1),
+        ("The operation succeeded. StatusGood (0x0)", 1),
+        ("StatusBadSensorFailure (0x808C0000)", None),
+    ],
+)
+def test_telegrafs_opc_ua_quality(good, quality, value):
+    keys = {} if good is None else {"quality_field": "Quality", "good_quality": (good,)}
+    line = f'opcua Egt=1,Quality="{quality}"'
+    assert decode(line, format="influx", field="Egt", **keys) == ([(None, value)], [])
+
+
+def test_a_machines_own_status_is_no_quality():
+    assert decode('{"p": 0.5, "status": "bad", "Status": 2156658688}', field="p")[0] == [
+        (None, 0.5)
+    ]

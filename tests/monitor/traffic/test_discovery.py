@@ -1,10 +1,13 @@
 import json
+import math
+from datetime import UTC, datetime
 
 import pytest
 
 from benchwatch.config import parse_config
 from benchwatch.traffic.checking import check_messages
 from benchwatch.traffic.discovery import draft
+from benchwatch.traffic.measuring import measure
 from benchwatch_adapters.mqtt.messages import Message
 from benchwatch_bn.errors import InputError
 from tests.support.payloads import EXAMPLES, SPARKPLUG, T
@@ -89,3 +92,156 @@ def test_under_the_data_clock_the_step_comes_from_the_payloads():
 def test_any_name_stays_text():
     messages = stream('a"]\\ [b]', lambda _: {'x"\n[faults.y]\x1b': 1, "\ud800": 2, "温度": 3})
     assert {"1", "3"} <= set(readings(messages).values())
+
+
+def iso(time):
+    return datetime.fromtimestamp(time, UTC).isoformat()
+
+
+def turned(time, *records):
+    """In another order in each message."""
+    return list(records[:: 1 if time % 2 else -1])
+
+
+BAD = {"Code": 0x808C0000, "Symbol": "BadSensorFailure"}
+# Made up after each vendor's layout. Oil is 4.2 and rpm 1500; at the end oil goes bad, if it can.
+VENDORS = {
+    "siemens": lambda t, ok: {
+        "seq": t - T,
+        "mdHashVer": 77,
+        "vals": turned(
+            t,
+            {"id": "201", "qc": 3 * ok, "qx": 192, "ts": iso(t), "val": 4.2 * ok},
+            {"id": "202", "qc": 3, "qx": 192, "ts": iso(t), "val": 1500},
+        ),
+    },
+    "wago": lambda t, ok: {
+        "ApiVersion": 1,
+        "CollectionId": 1,
+        "TagData": [
+            {"Time": iso(t + lag), "Values": {"Oil": 4.2 if ok else None, "Rpm": 1500}}
+            for lag in (-0.5, 0)
+        ],
+    },
+    "weintek": lambda t, ok: {"d": {"oil": [4.2 if ok else None], "rpm": [1500]}, "ts": iso(t)},
+    "opc ua": lambda t, ok: {
+        "MessageId": f"m{t}",
+        "MessageType": "ua-data",
+        "Messages": turned(
+            t,
+            *(
+                {
+                    "DataSetWriterId": writer,
+                    "SequenceNumber": t - T,
+                    "MetaDataVersion": {"MajorVersion": 1, "MinorVersion": 2},
+                    "Timestamp": iso(t),
+                    "Payload": payload,
+                }
+                for writer, payload in enumerate(
+                    [
+                        {"Oil": {"Value": 4.2} if ok else {"Value": 0, "Status": BAD}},
+                        {"Rpm": {"Value": 1500, "SourceTimestamp": iso(t)}},
+                    ]
+                )
+            ),
+        ),
+    },
+    "a list of OPC UA nodes": lambda t, ok: turned(
+        t,
+        *(
+            {"NodeId": f"ns=2;s={n}", "DisplayName": n, "Value": v | {"SourceTimestamp": iso(t)}}
+            for n, v in (
+                ("oil", {"Value": 4.2} if ok else {"StatusCode": BAD}),
+                ("rpm", {"Value": 1500}),
+            )
+        ),
+    ),
+    "devices with tags": lambda t, ok: {
+        "timestamp": 1000 * t,
+        "version": 2,
+        "metadata": {"rssi": -60},
+        "devices": turned(
+            t,
+            *(
+                {
+                    "name": device,
+                    "errorCode": 0,
+                    "tags": [{"tag": "x", "value": v * good, "error": 5 * (not good), "max": 9}],
+                }
+                for device, v, good in (("oil", 4.2, ok), ("rpm", 1500, True))
+            ),
+        ),
+    },
+    "nested samples": lambda t, ok: {
+        "entries": turned(
+            t,
+            *(
+                {
+                    "propertyAlias": name,
+                    "propertyValues": [
+                        {
+                            "value": {"doubleValue": v},
+                            "timestamp": {"timeInSeconds": t, "offsetInNanos": 0},
+                            "quality": quality,
+                        }
+                    ],
+                }
+                for name, v, quality in (("oil", 4.2, ("BAD", "GOOD")[ok]), ("rpm", 1500, "GOOD"))
+            ),
+        )
+    },
+    "an unusual key": lambda t, ok: {
+        "ts": t,
+        "body": {
+            "points": turned(
+                t,
+                {"Messstelle": "oil", "Wert": 4.2 if ok else None},
+                {"Messstelle": "rpm", "Wert": 1500},
+            )
+        },
+    },
+    "keyed by address": lambda t, ok: {
+        "cid": 4,
+        "time": t,
+        "data": {
+            "eventno": "63",
+            "payload": {
+                "oil": {"code": 200 if ok else 503, "data": 4.2 * ok},
+                "rpm": {"code": 200, "data": 1500},
+            },
+        },
+    },
+    "telegraf from OPC UA": lambda t, ok: (
+        f'opcua,id=a Oil=4.2,Quality="OK (0x0)" {t:.0f}'
+        if ok
+        else f'opcua,id=a Quality="StatusBadSensorFailure (0x808C0000)" {t:.0f}',
+        f'opcua,id=b Rpm=1500,Quality="The operation succeeded. StatusGood (0x0)" {t:.0f}',
+    ),
+}
+
+
+@pytest.mark.parametrize("vendor", VENDORS)
+def test_records_are_chosen_by_name_with_their_own_time_and_quality(vendor):
+    found = draft(stream("gw", lambda t: VENDORS[vendor](t, True)))
+    config = parse_config(found.config_text("b", {}))
+    failing = stream("gw", lambda t: VENDORS[vendor](t, t < T + 5))
+    heard, rejected = measure(config.channels, config.clock, failing)
+    oil, rpm = sorted(heard, key=lambda each: each.values[0])
+    assert (set(oil.good), set(rpm.values), rejected) == ({4.2}, {1500}, [])
+    assert math.isnan(oil.values[-1])
+    assert (config.clock, rpm.times[-1]) == ("data", T + 5)
+
+
+@pytest.mark.parametrize(
+    ("vendor", "names"),
+    [("siemens", {"201", "202"}), ("wago", {"oil", "rpm"}), ("opc ua", {"oil", "rpm"})],
+)
+def test_a_record_is_named_without_its_wrappers(vendor, names):
+    assert readings(stream("gw", lambda t: VENDORS[vendor](t, True))).keys() == names
+
+
+def test_a_tag_heard_once_is_found_and_records_without_names_are_not_mixed():
+    changes = stream("gw", lambda t: {"vals": [{"id": int(t - T), "val": t - T}]})
+    assert readings(changes) == {str(n): str(n) for n in range(6)}
+    nameless = stream("gw", lambda t: {"p": 1, "cyl": [{"egt": 500.5}, {"egt": 510.5}]})
+    assert "choose one with match" in draft(nameless).skipped["gw cyl.egt"]

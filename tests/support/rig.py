@@ -1,6 +1,7 @@
 """A small made-up bench, and a pipeline driven by hand."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from benchwatch.pipeline.events import AlarmChanged, Steps
 from benchwatch.state import Recorder, load_model, restore_pipeline
 from benchwatch.state.identity import layout_of
 from benchwatch.state.review import review
-from benchwatch.training import Trainer
+from benchwatch.training import Trainer, labelled_cases
 from benchwatch_adapters.readings import Readings
 from benchwatch_adapters.store import Store
 
@@ -146,3 +147,21 @@ class Rig:
 
     def version(self):
         return self.store.models.version(self.store.models.active())
+
+    def episode(self, faults, steps=200, **shifts):
+        """A labelled stretch, and then health. Returns the label's id."""
+        start = self.now
+        self.feed(pump_rows(steps, seed=2, **shifts))
+        reply = self.command("label", faults=faults, start=start, end=self.now - 1)
+        assert reply.ok, reply.message
+        self.feed(pump_rows(100, seed=3))
+        return reply.id
+
+    def active(self):
+        return [name for name, alarm in self.pipeline.alarms.items() if alarm.active]
+
+    def taught(self):
+        """How many cases the labels teach of each truth, such as "clog leak", or "" for health."""
+        spec, cases = labelled_cases(self.config, self.store)
+        names = np.array([fault.name for fault in spec.faults])
+        return Counter(" ".join(names[row > 0]) for row in cases.faults if row.min() >= 0)

@@ -5,9 +5,9 @@ from functools import partial
 
 from benchwatch.config import Config, SensorConfig
 from benchwatch.logfiles.ranges import LabelColumn
-from benchwatch.logfiles.words import Vocabulary
+from benchwatch.logfiles.words import GENERAL_COLUMNS, States, Vocabulary
 from benchwatch_adapters.logs.errors import warn
-from benchwatch_adapters.logs.headings import known_unit, split_unit
+from benchwatch_adapters.logs.headings import fold, known_unit, split_unit
 from benchwatch_adapters.logs.log import Channel, Log
 from benchwatch_adapters.logs.numbers import read_values
 from benchwatch_bn.errors import InputError, suggestion
@@ -41,19 +41,23 @@ def label_columns(
     vocabulary = Vocabulary(config)
     owners: dict[str, list[str]] = {}
     for name, fault in config.faults.items():
-        if column := find(fault.label_column or name) or find(name):
+        if (
+            column := find(fault.label_column or name)
+            or find(name)
+            or find(fault.renamed_from or name)
+        ):
             owners.setdefault(column, []).append(name)
     if not owners and (column := next(filter(None, map(find, general)), None)):
         owners[column] = []
-    return [
-        (
-            column,
-            LabelColumn(
-                partial(vocabulary.of_fault, *own) if len(own) == 1 else vocabulary.of_bench
-            ),
-        )
-        for column, own in owners.items()
-    ]
+
+    def meaning(column: str, own: list[str]) -> Callable[[str], States | None]:
+        """In a column such as `label` a new word is a new fault, unless a fault has its name."""
+        is_general = fold(column) in GENERAL_COLUMNS and own != [fold(column)]
+        if len(own) == 1 and not is_general:
+            return partial(vocabulary.of_fault, own[0])
+        return partial(vocabulary.of_bench, owner=own[0] if len(own) == 1 else None)
+
+    return [(column, LabelColumn(meaning(column, own))) for column, own in owners.items()]
 
 
 def _sensor_columns(config: Config, log: Log) -> dict[str, str]:
@@ -67,7 +71,7 @@ def _sensor_columns(config: Config, log: Log) -> dict[str, str]:
         name: column
         for name, sensor in config.sensors.items()
         if name not in named and not sensor.column
-        if (column := log.find(sensor.field or sensor.topic or name))
+        if (column := log.find(sensor.field or sensor.topic or sensor.renamed_from or name))
     }
     owners: dict[str, str] = {}
     for name, column in list((named | by_source).items()):

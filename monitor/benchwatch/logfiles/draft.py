@@ -1,6 +1,7 @@
 """A config that fits a log and works unedited."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median, median_low
 from typing import NamedTuple
@@ -20,6 +21,8 @@ from benchwatch_adapters.payloads.json_fields import TIME_KEYS
 from benchwatch_bn.errors import InputError
 
 _ROW_NUMBERS = {"index", "unnamed_0", "row"}
+_COUNTER = "a counter, index or clock"
+_COUNTER_NOTE = f"Left out as {_COUNTER}: it would never come back to its healthy values."
 _LIKE_LABELS = {"label", "labels", "fault", "class", "anomaly", "target", "state", "condition"}
 
 
@@ -40,7 +43,10 @@ def draft_config(request: Request, report: Callable[[float], None] = lambda _: N
         survey = survey_log(log, signals, labels, request.options, report)
     names = Names([RESERVED_FAULT, *TIME_KEYS])
     faults = fault_tables(names, survey, request.options)
-    reasons = {name: _why_no_sensor(name, column) for name, column in survey.columns.items()}
+    reasons = {
+        name: _why_no_sensor(name, log.units.get(name, ""), column)
+        for name, column in survey.columns.items()
+    }
     kept = {name: survey.columns[name] for name, reason in reasons.items() if not reason}
     if not kept:
         raise InputError(f"{log.path} has no column of numbers, among {', '.join(log.names[:12])}")
@@ -51,6 +57,13 @@ def draft_config(request: Request, report: Callable[[float], None] = lambda _: N
                 f"{log.path}: {name!r} may say whose reading each row holds. If so, {hint}"
             )
     sensors = [_sensor(names, log, name, column, request.bench) for name, column in kept.items()]
+    sensors += [
+        replace(
+            _sensor(names, log, name, column, request.bench), comment=_COUNTER_NOTE, disabled=True
+        )
+        for name, column in survey.columns.items()
+        if reasons[name] == _COUNTER
+    ]
     left_out = [f"{name!r} ({reason})" for name, reason in reasons.items() if reason]
     left_out += [
         f"{name!r} (no sensor)"
@@ -102,11 +115,13 @@ def _step(request: Request, columns: Sequence[ColumnSurvey]) -> float:
     return max(step, SHORTEST_STEP)
 
 
-def _why_no_sensor(name: str, column: ColumnSurvey) -> str | None:
+def _why_no_sensor(name: str, unit: str, column: ColumnSurvey) -> str | None:
     if fold(name) in _ROW_NUMBERS:
         return "row numbers"
     if column.first_text and column.texts <= 10 * column.numbers:
         raise column.first_text
+    if column.numbers and not column.texts and column.course.is_counter(name, unit):
+        return _COUNTER
     return "text" if column.texts else None if column.numbers or column.switches else "empty"
 
 

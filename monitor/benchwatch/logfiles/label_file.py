@@ -9,7 +9,7 @@ import polars as pl
 from benchwatch.config import Config
 from benchwatch.logfiles.columns import label_columns
 from benchwatch.logfiles.ranges import LabelColumn, LabelRange, combined
-from benchwatch.logfiles.words import States, Vocabulary
+from benchwatch.logfiles.words import GENERAL_COLUMNS, States, Vocabulary
 from benchwatch_adapters.logs.clock import Clock, looks_dated
 from benchwatch_adapters.logs.formats import open_tables
 from benchwatch_adapters.logs.log import Log
@@ -21,7 +21,6 @@ MAX_RANGES = 100_000
 _STARTS = "start", "start_time", "start_s", "start_ms", "t_start", "begin", "from", "von", "beginn"
 _ENDS = "end", "end_time", "end_s", "end_ms", "t_end", "stop", "stop_time", "to", "until", "bis"
 _TIME_OF_DAY = r":|\d{8}.?\d{6}|[ _]\d+[-.]\d\d"
-_LABELS = "fault", "label", "state", "class", "condition", "status", "anomaly", "event"
 
 
 def read_label_file(config: Config, path: Path, log: Log) -> list[LabelRange]:
@@ -93,7 +92,7 @@ def _meanings(config: Config, table: Table, rows: Chunk) -> list[dict[str, str] 
             (replace(faults, series=pairs.to_series()), LabelColumn(Vocabulary(config).of_bench))
         ]
     else:
-        found = label_columns(config, table.find, _LABELS)
+        found = label_columns(config, table.find, GENERAL_COLUMNS)
         columns = [(table.cells(rows, name), column) for name, column in found]
     if not columns:
         wanted = ", ".join(dict.fromkeys(["label", *list(config.faults)[:5]]))

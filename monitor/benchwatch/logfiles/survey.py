@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from benchwatch.config.checks import MAX_STATES
+from benchwatch.logfiles.counters import Course
 from benchwatch_adapters.logs.headings import plain
 from benchwatch_adapters.logs.log import Log
 from benchwatch_adapters.logs.numbers import is_missing, read_numbers
@@ -29,10 +30,12 @@ class ColumnSurvey:
     takes_turns: bool = False  # a few words, changing from row to row
     first_text: InputError | None = None
     intervals: list[float] = field(default_factory=list)  # the usual one in each chunk
+    course: Course = field(default_factory=Course)
 
     def count(self, cells: Cells, missing: Sequence[str]) -> None:
         values, _, words = read_numbers(cells)
         self.numbers += int(np.isfinite(values).sum())
+        self.course.follow(values)
         texts = [w for w in words if not (plain(w) in SWITCH_WORDS or is_missing(w, missing))]
         self.switches += any(plain(word) in SWITCH_WORDS for word in words)
         if texts:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 
 from benchwatch.config import Config
+from benchwatch.config.renames import renamed_faults
 from benchwatch.config.values import MAX_NAME
 from benchwatch_adapters.logs.headings import fold, plain
 from benchwatch_adapters.logs.numbers import is_missing
@@ -25,6 +26,9 @@ HEALTHY_WORDS = (
 NO_WORDS = frozenset({"0", "false", "no", "none", "absent", "off", "falsch"})
 YES_WORDS = frozenset({"1", "true", "yes", "on", "wahr"})
 _FAULTY_WORDS = frozenset({"fault", "faulty", "failure", "anomaly", "abnormal", "bad", "nok"})
+
+# Columns whose cells may name any fault.
+GENERAL_COLUMNS = "fault", "label", "state", "class", "condition", "status", "anomaly", "event"
 
 _NEGATIONS = frozenset({"not", "non", "nicht", "n", "above", "below"})
 
@@ -59,6 +63,11 @@ def resembles_health(name: str) -> bool:
     return bool(words & _SURE_WORDS or get_close_matches(name, ("healthy", "normal"), cutoff=0.8))
 
 
+def _is_own_name(word: str) -> bool:
+    """`2`, `yes` and `faulty` say that something is wrong, but not what."""
+    return bool(re.match("[a-z]", word)) and word not in YES_WORDS | _FAULTY_WORDS | {PRESENT}
+
+
 class Vocabulary:
     """Reads labels against the config's faults."""
 
@@ -66,6 +75,12 @@ class Vocabulary:
         self._missing = config.log.missing
         self._chosen = {state_name(word) for word in config.log.healthy}
         self._faults = {state_name(fault): fault for fault in config.faults}
+        self._faults |= {state_name(old): new for old, new in renamed_faults(config).items()}
+        self._renamed = {
+            (name, state_name(old)): new
+            for name, fault in config.faults.items()
+            for old, new in fault.renamed_states.items()
+        }
         self._states = {
             name: {state_name(state) or state: state for state in fault.states}
             for name, fault in config.faults.items()
@@ -77,12 +92,27 @@ class Vocabulary:
             name: str | None = plain(label)
         elif (name := state_name(label, self._missing)) is None:
             return None
-        state = self._state(fault, str(name))
+        state = self._renamed.get((fault, name)) or self._state(fault, str(name))
+        if state not in self._states[fault].values() and not self._may_gain(fault, state):
+            if self._faults.get(state) == fault and len(self._states[fault]) == 2:
+                return {fault: list(self._states[fault].values())[1]}
+            hint = "list it in its states, or give another fault a column of its own"
+            raise InputError(f"is no state of {fault}; {hint}")
         return {} if state == HEALTHY else {fault: state}
 
-    def of_bench(self, label: str) -> States | None:
-        """A cell that names its faults itself: `leak`, `leak=severe`, `leak + blocked`."""
+    def of_bench(self, label: str, owner: str | None = None) -> States | None:
+        """A cell that names its faults itself: `leak`, `leak=severe`, `leak + blocked`.
+
+        A cell that names none, such as `1`, is the `owner`'s.
+        """
         name = state_name(label, self._missing)
+        owner = owner or (next(iter(self._states)) if len(self._states) == 1 else None)
+        if (
+            owner
+            and name
+            and (name in {*self._states[owner], f"no_{fold(owner)}"} or not _is_own_name(name))
+        ):
+            return self.of_fault(owner, label)
         if name is None or self._is_healthy(name):
             return None if name is None else {}
         states: dict[str, str] = {}
@@ -97,10 +127,30 @@ class Vocabulary:
             if not right and len(faulty) > 1:
                 raise InputError(f"does not say which state; write it as {fault}={faulty[0]}")
             return self.of_fault(fault, right or faulty[0])
-        owners = [fault for fault, states in self._states.items() if state_name(label) in states]
-        if len(owners) == 1 or len(self._states) == 1:
-            return self.of_fault(next(iter(owners or self._states)), label)
-        raise InputError(f"names no fault of the config; {suggestion(label, self._states)}")
+        owners = [
+            fault
+            for fault, states in self._states.items()
+            if state_name(label) in states or (fault, state_name(label)) in self._renamed
+        ]
+        if len(owners) == 1:
+            return self.of_fault(owners[0], label)
+        return self._new_fault(label, left, right, is_doubtful=bool(owners))
+
+    def _new_fault(self, label: str, left: str, right: str, is_doubtful: bool) -> States:
+        name, state = state_name(left) or "", state_name(right) or PRESENT
+        if resembles_health(name):
+            raise InputError("may mean healthy; list it in [log] healthy, or under [faults]")
+        known = [*map(str, self._faults), *(s for own in self._states.values() for s in own)]
+        if is_doubtful or not _is_own_name(name) or get_close_matches(name, known, cutoff=0.8):
+            hint = suggestion(label, self._states) if self._states else "add it under [faults]"
+            raise InputError(f"names no fault of the config; {hint}")
+        return {} if self._is_healthy(state) else {name: PRESENT if state in YES_WORDS else state}
+
+    def _may_gain(self, fault: str, state: str) -> bool:
+        """A fault that is only present or not has no kinds, and another's name is no kind."""
+        is_graded = list(self._states[fault].values())[1:] != [PRESENT]
+        is_column = state_name(fault) in GENERAL_COLUMNS or not _is_own_name(state)
+        return state not in self._faults and (is_graded or is_column)
 
     def _is_healthy(self, name: str) -> bool:
         return name in ({HEALTHY, *self._chosen} if self._chosen else HEALTHY_WORDS | NO_WORDS)

@@ -51,6 +51,7 @@ def restore_pipeline(
     config: Config, store: Store, now: float, model: Model | None = None
 ) -> Pipeline:
     model, alarms = model or load_model(config, store), saved_alarms(store)
+    layout = layout_of(config, store)
     with store.database.decoding():
         progress = store.database.setting("commissioned") or b"{}"
         saved = Saved(
@@ -60,6 +61,6 @@ def restore_pipeline(
             replies=[msgspec.json.decode(body, type=Reply) for body in store.operations.replies()],
             commissioned=msgspec.json.decode(progress, type=Commissioned),
             time=store.history.timelines()[store.history.live].last,
-            layout=layout_of(config, store),
+            layout=layout,
         )
     return Pipeline(config, saved, now)

@@ -2,11 +2,15 @@ import csv
 import gzip
 import json
 import sqlite3
+import time
 from contextlib import closing
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
+import tzlocal
 
 from benchwatch.config import load_config
 from benchwatch.training import labelled_cases
@@ -102,6 +106,7 @@ def test_label_retract_and_the_journal():
     with pytest.raises(InputError, match="did you mean 'clog'"):
         run("label pump.toml clogg")
     said = run(f"label pump.toml leak --from {T0} --to {T0 + 99} --by day-shift --reason seen")
+    assert "covers 100 cases of train.csv from 2023-11-14T22:13:20+00:00 to " in said
     assert model()["faults"] == ["clog", "leak"]
     name = next(line.split()[1] for line in said.splitlines() if "is added" in line)
     run(f"retract pump.toml {name} --by night-shift --reason mistaken")
@@ -133,7 +138,7 @@ def test_history_rollback_and_export():
     assert [list(edge) for edge in read_network("net.json").edges] == model()["edges"]
 
 
-def test_an_imported_network_diagnoses_through_thresholds(folder):
+def import_network(folder):
     (folder / "expert.bif").write_text("""
         network expert {}
         variable Clog { type discrete [2] {TRUE, FALSE}; }
@@ -147,6 +152,11 @@ def test_an_imported_network_diagnoses_through_thresholds(folder):
         run("model import pump.toml expert.bif")
     (folder / "pump.toml").write_text(sensor + 'states = ["low", "normal"]\nthresholds = [150]')
     run("model import pump.toml expert.bif")
+    return sensor
+
+
+def test_an_imported_network_diagnoses_through_thresholds(folder):
+    sensor = import_network(folder)
     rows = replayed()
     assert float(rows[50]["clog.present"]) < 0.05
     assert float(rows[-1]["clog.present"]) > 0.9
@@ -154,6 +164,115 @@ def test_an_imported_network_diagnoses_through_thresholds(folder):
     with pytest.raises(InputError, match="states low, normal in the imported network"):
         run("train pump.toml")
     assert model()["number"] == 1
+
+
+def test_a_fault_that_an_imported_network_lacks_is_refused(folder):
+    import_network(folder)
+    (folder / "ranges.csv").write_text(f"start,end,label\n{T0},{T0 + 99},leak\n")
+    for words in ("label {} leak", "label {} clog=bad", "train {} train.csv --labels ranges.csv"):
+        with pytest.raises(InputError, match="the imported network has no"):
+            run(words.format("pump.toml"))
+    assert run("labels pump.toml") == "There are no labels.\n"
+
+
+def test_an_imported_network_follows_a_rename(folder):
+    import_network(folder)
+    before, config = replayed(), folder / "pump.toml"
+    renamed = config.read_text().replace("clog]", 'jam]\nrenamed_from = "clog"')
+    config.write_text(renamed.replace("pressure]", 'p]\nrenamed_from = "pressure"'))
+    run("train pump.toml")
+    assert model()["edges"] == [["jam", "p"]]
+    assert [row["jam.present"] for row in replayed()] == [row["clog.present"] for row in before]
+
+
+def stored():
+    with closing(sqlite3.connect("pump.state/benchwatch.db")) as connection:
+        tables = "cases", "labels", "versions", "learner", "timelines"
+        return [connection.execute(f"SELECT * FROM {table}").fetchall() for table in tables]
+
+
+@pytest.mark.parametrize("failing", ["finished_model", "new_panel"])
+def test_a_train_that_fails_stores_nothing(monkeypatch, failing):
+    def refuse(*_):
+        raise InputError("too much for one diagnosis")
+
+    run("train pump.toml train.csv")
+    before, mended = stored(), HEALTH[0].copy()
+    mended[100:140, 3] += 1
+    write_pump_log("again.csv", (mended, "healthy"), (CLOG[0], "healthy"), CLOG)
+    write_pump_log("more.csv", HEALTH, start=T0 + 9000)
+    monkeypatch.setattr(f"benchwatch.training.trainer.{failing}", refuse)
+    with pytest.raises(InputError, match="too much"):
+        run("train pump.toml again.csv more.csv --second-opinions")
+    assert stored() == before
+
+
+def test_a_train_with_too_little_health_stores_nothing():
+    write_pump_log("faulty.csv", CLOG)
+    with pytest.raises(InputError, match="nothing is stored"):
+        run("train pump.toml faulty.csv")
+    assert stored()[:4] == [[], [], [], []]
+
+
+@pytest.fixture
+def in_berlin(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "Europe/Berlin")
+        time.tzset()
+        tzlocal.reload_localzone()
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize(
+    ("table", "offset"), [("", "+01:00"), ('time_zone = "Asia/Tokyo"', "+09:00")]
+)
+def test_a_time_means_the_same_in_a_log_and_in_a_command(folder, in_berlin, table, offset):
+    (folder / "pump.toml").write_text(f"{PUMP}[log]\n{table}")
+    start = datetime(2026, 12, 15, 10, 20)
+    times = [start + timedelta(seconds=second) for second in range(1000)]
+    pl.read_csv("train.csv").with_columns(time=pl.Series(times)).write_csv("local.csv")
+    run("train pump.toml local.csv")
+    said = run("label pump.toml leak --from 2026-12-15T10:30 --to 2026-12-15T10:31")
+    assert f"covers 61 cases of local.csv from 2026-12-15T10:30:00{offset}" in said
+    config = load_config(Path("pump.toml"))
+    with Store(Path(config.state_dir)) as store:
+        cases = labelled_cases(config, store)[1]
+    assert np.flatnonzero(cases.faults[:, 1]).tolist() == list(range(600, 661))
+
+
+@pytest.mark.parametrize("moment", ["2026-10-25T02:30", "2026-03-29T02:30"])
+def test_a_time_that_the_clocks_skip_or_repeat_is_refused(in_berlin, moment):
+    with pytest.raises(InputError, match="add its offset"):
+        run(f"label pump.toml clog --from {moment}")
+
+
+def test_a_refusal_names_the_option_that_overcomes_it():
+    run("train pump.toml train.csv")
+    over_the_fault = f"label pump.toml healthy --from {T0 + 900} --to {T0 + 999}"
+    with pytest.raises(InputError, match="--replace"):
+        run(over_the_fault)
+    health = run("labels pump.toml").splitlines()[1].split()[0]
+    with pytest.raises(InputError, match=r"all diagnosis would stop.*--force"):
+        run(f"retract pump.toml {health}")
+    run(f"retract pump.toml {health} --force")
+    assert not model()["nodes"]
+    run(f"{over_the_fault} --replace")
+    assert model()["nodes"]
+
+
+def test_an_undecided_change_stops_every_command_until_the_user_chooses(folder):
+    run("train pump.toml train.csv")
+    before = replayed()
+    (folder / "pump.toml").write_text(PUMP.replace('"kPa"', '"psi"'))
+    for words in ("train {}", "replay {} test.csv --out out.csv", "label {} clog"):
+        with pytest.raises(InputError, match="model adapt CONFIG pressure=CHOICE"):
+            run(words.format("pump.toml"))
+    for words, complaint in (("pressure=kep", "did you mean 'keep'"), ("flow=keep", "not changed")):
+        with pytest.raises(InputError, match=complaint):
+            run(f"model adapt pump.toml pressure=keep {words}")
+    run("model adapt pump.toml pressure=keep")
+    assert replayed() == before
 
 
 def test_a_bad_config_exits_with_its_key_and_no_traceback(folder):

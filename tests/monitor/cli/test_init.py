@@ -1,5 +1,7 @@
 import sys
 
+import numpy as np
+import polars as pl
 import pytest
 import typer
 
@@ -32,6 +34,33 @@ def test_a_log_gives_a_config_that_reads_it(tmp_path):
     assert (config.sensors["ol"].unit, config.sensors["ol"].field) == ("kPa", "Öl (kPa)")
     sensors = {"ol": [4.5, 5], "a": [1, 2], "pump": [1, 0]}
     assert read_back(tmp_path) == ([0, 0.1], sensors, [(0, 0, {}), (0.1, 0.1, {"label": "leak"})])
+
+
+def test_counters_indices_and_clocks_are_left_out_and_said_to_be(tmp_path):
+    rows, noise = np.arange(300), np.random.default_rng(0).normal(size=300)
+    counters = {
+        "engine_hours": (1234 + rows / 3600).round(1),
+        "Meter (h)": np.full(300, 88),
+        "n": rows + 17,
+        "alive": rows % 16,
+        "fuel_used (kg)": np.cumsum(2 + noise / 10),
+        "cycle": rows // 100,
+        "remaining": 900 - rows,
+    }
+    sensors = {
+        "speed": 1500 + noise,
+        "coolant (°C)": 20 + rows // 5,
+        "T1": (90 - 70 * np.exp(-rows / 60)).round(),
+        "gear": rows // 100,
+        "injection_time (ms)": 2 + noise / 10,
+        "particle_count": (100 + 10 * noise).round(),
+    }
+    table = pl.DataFrame({"time": rows} | counters | sensors)
+    with pytest.warns(LogWarning, match="a counter, index or clock") as said:
+        config = drafted(tmp_path, table.write_csv())
+    assert [sensor.field for sensor in config.sensors.values()] == list(sensors)
+    assert all(repr(name) in str(said[0].message) for name in counters)
+    assert "# [sensors.engine_hours]" in (tmp_path / "Cell 3.toml").read_text()
 
 
 def test_columns_of_like_names_stay_apart(tmp_path):

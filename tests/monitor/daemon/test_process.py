@@ -1,9 +1,12 @@
 """Starting, reloading, failing and stopping."""
 
+import os
 import re
 import resource
 import socket
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -29,6 +32,11 @@ class Watch(event.Listener):
         os.write(2, b"numba on the loop\\n" if on_loop else b"numba beside it\\n")
 
 event.register("numba:compiler_lock", Watch())
+benchwatch.cli.main()
+"""
+NO_ROOM = """
+import resource, benchwatch.cli
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 benchwatch.cli.main()
 """
 BREAKABLE_LEARNER = """
@@ -169,6 +177,26 @@ def test_a_full_disk_leaves_diagnosis_running_and_says_so(rig, plant):
     rig.daemon.wait_for_metric("store_up")
     assert check_alarm_chains(check_delivery(rig))["filter_blocked"] == "acked"
     assert len({event["id"] for event in rig.heard("events")}) == len(rig.heard("events"))
+
+
+def test_with_no_room_at_all_it_starts_and_diagnoses_and_its_stop_says_what_is_lost(rig, plant):
+    commission(rig.start(), plant)
+    assert rig.daemon.stop() == 0
+    rig.forget()
+    command = sys.executable, "-c", NO_ROOM, "run", rig.config
+    environment = os.environ | {"BENCHWATCH_HTTP__PORT": "0"}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as daemon:
+        try:
+            rig.wait_for("status", lambda status: status["state"] == "no_data")
+            rows = iter(plant.rows(6000, blocked=True))
+            while not rig.heard("events"):
+                rig.send([next(rows)])
+                time.sleep(0.02)
+            rig.wait_for("alarms/filter_blocked", state="unacked")
+        finally:
+            daemon.terminate()
+        assert "are lost" in daemon.communicate()[1].splitlines()[-1]
+    assert daemon.returncode == 1
 
 
 def test_a_failing_learner_is_loud_and_stops_nothing(tmp_path, plant):

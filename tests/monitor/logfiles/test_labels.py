@@ -71,6 +71,34 @@ def test_one_column_may_name_the_faults(tmp_path):
     assert [states for _, _, states in ranges] == [{}, BLOCKED, SEVERE, BLOCKED | SEVERE]
 
 
+@pytest.mark.parametrize("keys", ["", 'label_column = "label"', 'states = ["healthy", "a", "b"]'])
+def test_another_fault_never_becomes_a_state_of_the_only_one(tmp_path, keys):
+    config = f'bench = "b"\n[sensors.speed]\n[faults.clog]\n{keys}'
+    ranges = labelled(tmp_path, ["ok", "Overheat", "leak=severe", "1"], config=config)
+    assert [states for _, _, states in ranges[:3]] == [{}, {"overheat": "present"}, SEVERE]
+    assert list(ranges[3].states) == ["clog"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "label", "complaint"),
+    [
+        ("blocked", "overheat", "no state of blocked"),
+        ("leak", "blocked", "no state of leak"),
+        ("label", "blokced", "did you mean 'blocked'"),
+        ("label", "2", "names no fault"),
+    ],
+)
+def test_a_label_that_could_be_a_slip_is_refused(tmp_path, heading, label, complaint):
+    with pytest.raises(InputError, match=complaint):
+        labelled(tmp_path, ["ok", label], heading=heading, config=TWO_FAULTS)
+
+
+def test_an_old_log_may_use_the_old_names(tmp_path):
+    config = TWO_FAULTS + 'renamed_from = "drip"\nrenamed_states = { bad = "severe" }'
+    for heading, label in (("drip", "bad"), ("label", "drip=bad"), ("label", "bad")):
+        assert labelled(tmp_path, [label], heading=heading, config=config) == [(0, 0, SEVERE)]
+
+
 def test_a_label_sent_on_change_holds(tmp_path):
     log = "time,sensor,value\n0,blocked,0\n0,speed,1\n1,speed,1\n2,blocked,1\n3,speed,1\n"
     assert read_whole(saved(tmp_path, log), config=TWO_FAULTS).labels == [

@@ -13,25 +13,6 @@ from tests.support.rig import PUMP, T0, Rig, pump_rows
 WITHOUT_FLOW = PUMP.replace("flow", "noise")
 
 
-@pytest.fixture
-def rig(tmp_path):
-    """Commissioned on ten healthy minutes."""
-    rig = Rig(folder=tmp_path)
-    rig.feed(pump_rows(600))
-    assert rig.pipeline.status.state == "learning"
-    rig.learn()
-    rig.feed(pump_rows(30, seed=1))
-    return rig
-
-
-def episode(rig, faults, steps=200, **shifts):
-    start = rig.now
-    rig.feed(pump_rows(steps, seed=2, **shifts))
-    reply = rig.command("label", faults=faults, start=start, end=rig.now - 1)
-    rig.feed(pump_rows(100, seed=3))
-    return reply.id
-
-
 def test_commissioning_gives_a_model_with_an_assumed_baseline(rig):
     assert (rig.pipeline.status.state, rig.pipeline.status.baseline) == ("monitoring", "assumed")
     assert rig.version().cases == 600
@@ -73,7 +54,7 @@ def test_only_labelled_cases_are_learned(rig):
 
 def test_a_label_adds_a_fault_and_retracting_it_undoes_all(rig):
     before = load_model(rig.config, rig.store).diagnosis.network.to_dict()
-    label = episode(rig, {"overheat": "present"}, heat=8)
+    label = rig.episode({"overheat": "present"}, heat=8)
     rig.learn()
     rig.feed(pump_rows(30, seed=4, heat=8))
     assert rig.pipeline.alarms["overheat"].active
@@ -119,22 +100,22 @@ def test_a_fault_that_is_new_is_learned_in_small_rounds(rig):
 
 
 def test_a_restarted_or_second_trainer_counts_each_case_once(rig):
-    episode(rig, {"clog": "present"}, pressure=-12)
+    rig.episode({"clog": "present"}, pressure=-12)
     assert Trainer(rig.config, rig.store).learn(rig.now)
-    episode(rig, {})
+    rig.episode({})
     rig.learn()
     assert rig.version().cases == 1000
 
 
 def test_a_held_version_diagnoses_while_learning_goes_on(rig):
     hold_version(rig.store, 1, "operator", "", rig.now)
-    episode(rig, {})
+    rig.episode({})
     rig.learn()
     assert (rig.pipeline.version, rig.store.models.latest()) == (1, 2)
 
 
 def test_rebaselining_learns_the_new_health_and_keeps_the_fault(rig):
-    episode(rig, {"overheat": "present"}, heat=8)
+    rig.episode({"overheat": "present"}, heat=8)
     rig.learn()
     rig.command("rebaseline")
     rig.learn()
@@ -177,7 +158,7 @@ def test_a_sensor_that_returns_to_the_config_is_known_again(rig):
 
 def test_a_retraction_is_unlearned_even_if_pruning_comes_first(rig):
     rig.reload(PUMP + '[history]\nkeep = "1m"')
-    label = episode(rig, {"clog": "present"}, pressure=-12)
+    label = rig.episode({"clog": "present"}, pressure=-12)
     rig.learn()
     rig.command("retract", label=label)
     rig.recorder.prune()
@@ -186,7 +167,7 @@ def test_a_retraction_is_unlearned_even_if_pruning_comes_first(rig):
 
 
 def test_a_fault_whose_name_a_sensor_took_is_not_learned_as_health(rig):
-    episode(rig, {"noise": "present"}, heat=8)
+    rig.episode({"noise": "present"}, heat=8)
     rig.reload(WITHOUT_FLOW)
     rig.learn()
     assert rig.version().cases == 600

@@ -12,6 +12,8 @@ from benchwatch.pipeline.labels.book import SIGNAL, fault_states
 from benchwatch_adapters.store.episodes import Episode
 from benchwatch_adapters.store.records import Label
 
+ALARM_LAG = 120  # steps for which a fault may have been there before its alarm's onset
+
 
 class Span(msgspec.Struct, frozen=True, array_like=True):
     """From `start` up to but not including `stop`. Faults that it does not name are healthy."""
@@ -28,9 +30,10 @@ def resolve(
 ) -> list[Span]:
     """A label that names a fault beats one that does not; between two that do, the later wins.
 
-    Time in which a fault alarmed is left out unless a label there speaks of that fault.
+    Where a fault alarmed under a label, that time is left out unless some label speaks of it.
     """
     known = fault_states(config, labels) if config else {}
+    lag = ALARM_LAG * config.step if config else 0.0
     ranges: list[Label | Episode] = [
         *labels,
         *(episode for episode in alarms if episode.fault in known),
@@ -39,7 +42,7 @@ def resolve(
         (each.timeline, time, order)
         for order, each in enumerate(ranges)
         if each.start < each.stop
-        for time in (each.start, each.stop)
+        for time in (each.start - lag * isinstance(each, Episode), each.stop)
     ]
     signalled = config.signalled_faults if config else []
     spans, in_force = list[Span](), set[int]()
@@ -47,9 +50,10 @@ def resolve(
         in_force ^= {order}
         present = [ranges[order] for order in sorted(in_force)]
         current = [each for each in present if isinstance(each, Label)]
-        sounding = [each.fault for each in present if isinstance(each, Episode)]
         if not current or start == stop:
             continue
+        reach = max(label.stop for label in current)
+        sounding = [x.fault for x in present if isinstance(x, Episode) and x.start < reach]
         if all(any(_speaks_of(x, fault, signalled) for x in current) for fault in sounding):
             span = Span(
                 timeline, start, stop, _truth(current), all(x.commissioning for x in current)

@@ -35,3 +35,9 @@ def drag(tab, selector, start, end):
 
 def scrolls_sideways(tab):
     return tab.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def place_of(element):
+    """Where it is on the page, however far that is scrolled."""
+    box, scrolled = element.bounding_box(), element.page.evaluate("[scrollX, scrollY]")
+    return round(box["x"] + scrolled[0], 1), round(box["y"] + scrolled[1], 1)

@@ -1,7 +1,7 @@
 """The commands that look at alarms and act on them."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -59,47 +59,6 @@ def disable(config_path: ConfigPath, alarm: AlarmId, by: By = None, reason: Reas
 def enable(config_path: ConfigPath, alarm: AlarmId, by: By = None, reason: Reason = "") -> None:
     """Return an alarm to service."""
     _act(config_path, "enable", by, alarm=alarm, reason=reason)
-
-
-def journal(
-    config_path: ConfigPath,
-    last: Annotated[int, typer.Option(min=1, max=10**9, help="How many entries.")] = 50,
-    as_json: Annotated[bool, typer.Option("--json", help="JSON Lines, as published.")] = False,
-) -> None:
-    """Show who did what to alarms, labels and the model, when and why."""
-    import msgspec
-
-    from benchwatch.cli.stores import opened
-    from benchwatch.config.times import moment_text
-
-    with opened(config_path) as (config, store), store.database.decoding():
-        payloads = [entry.payload for entry in store.journal.latest(last)]
-        entries = [msgspec.json.decode(payload) for payload in payloads]
-    if as_json:
-        typer.echo(b"\n".join(payloads))
-        return
-    rows = [
-        (
-            moment_text(e["time"], config),
-            _subject(e),
-            e.get("cause", ""),
-            e.get("by", ""),
-            e.get("reason", ""),
-        )
-        for e in entries
-    ]
-    print_table(("time", "what", "cause", "by", "reason"), rows)
-
-
-def _subject(entry: dict[str, Any]) -> str:
-    match entry["type"]:
-        case "alarm":
-            return f"alarm {entry['alarm']}: {entry['previous']} → {entry['state']}"
-        case "label":
-            return f"label {entry['label']['id']}"
-        case "model":
-            return f"model version {entry['version']}"
-    return str(entry["type"])
 
 
 def _act(config_path: Path, verb: str, by: str | None, **fields: str) -> None:

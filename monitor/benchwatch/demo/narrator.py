@@ -6,7 +6,8 @@ import time
 from rich.console import Console
 
 from benchwatch.daemon import Daemon
-from benchwatch.pipeline.events import AlarmStatus, Evidence
+from benchwatch.pipeline.events import AlarmStatus
+from benchwatch.report.text import evidence_sentence
 from benchwatch_adapters.store.records import Version
 
 POLL = 0.1  # seconds; at the demo's pace, an alarm's off-delay alone lasts ten times as long
@@ -52,13 +53,5 @@ class Narrator:
 
     def _tell_alarm(self, alarm: AlarmStatus) -> None:
         chance = "" if alarm.probability is None else f", probability {alarm.probability:.3f}"
-        details = [*map(_sentence, alarm.evidence[:3]), *filter(None, [alarm.advice])]
+        details = [*map(evidence_sentence, alarm.evidence[:3]), *filter(None, [alarm.advice])]
         self.say(f"ALARM {alarm.id}{chance}", "bold red", *details)
-
-
-def _sentence(evidence: Evidence) -> str:
-    observed, expected = (
-        f"{value:.4g}" if isinstance(value, float) else value
-        for value in (evidence.observed, evidence.expected)
-    )
-    return f"{evidence.sensor} reads {observed} {evidence.unit}, expected {expected}"

@@ -6,9 +6,9 @@ import time
 import msgspec
 
 from benchwatch.daemon import Daemon
+from benchwatch.demo.controls import EngineControls
 from benchwatch.demo.gateway import Gateway
 from benchwatch.demo.narrator import Narrator
-from benchwatch.simulator import Engine
 
 COMMISSIONING = 3600  # seconds of engine time, as are the next two
 PATIENCE = 300
@@ -18,17 +18,21 @@ FAULTS = {"filter_blocked": "fuel", "breather_blocked": "oil"}
 
 
 class Script:
-    def __init__(self, engine: Engine, gateway: Gateway, daemon: Daemon, narrator: Narrator):
+    def __init__(
+        self, engine: EngineControls, gateway: Gateway, daemon: Daemon, narrator: Narrator
+    ):
         self._engine, self._gateway, self._daemon = engine, gateway, daemon
         self._say = narrator.say
 
     async def play(self, with_faults: bool) -> None:
         await self._commission()
         if with_faults:
+            self._engine.waiting = "The buttons wait while the demo shows faults of its own"
             episodes = [await self._break_and_repair(*each) for each in FAULTS.items()]
             self._say("Labelling both episodes, as an operator would. The network learns them.")
             for episode in episodes:
                 await self._daemon.submit("label", msgspec.json.encode(episode))
+        self._engine.waiting = None
         self._say(f"Your turn: inject faults at {self._daemon.url} (Ctrl-C stops the demo).")
         await self._gateway.run(math.inf, WATCHABLE)
 

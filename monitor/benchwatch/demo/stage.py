@@ -9,6 +9,7 @@ from rich.console import Console
 
 from benchwatch.config import parse_config
 from benchwatch.daemon import running
+from benchwatch.demo.controls import EngineControls
 from benchwatch.demo.gateway import Gateway
 from benchwatch.demo.narrator import Narrator
 from benchwatch.demo.script import COMMISSIONING, Script
@@ -24,6 +25,7 @@ async def run_demo(
 ) -> None:
     """Run for `seconds`, or until SIGINT or SIGTERM. `settings` override the profile's keys."""
     stop, engine = stop_requested(), Engine()
+    controls = EngineControls(engine)
     async with AsyncExitStack() as stack:
         own = {
             "BENCHWATCH_STATE_DIR": stack.enter_context(
@@ -33,11 +35,11 @@ async def run_demo(
             "BENCHWATCH_COMMISSIONING": f"{COMMISSIONING}s",
         }
         config = parse_config(profile_text("engine"), {**settings, **own})
-        daemon = await stack.enter_async_context(running(config, controls=engine))
+        daemon = await stack.enter_async_context(running(config, controls=controls))
         status = f"benchwatch/{config.bench}/status"
         client = await stack.enter_async_context(MqttClient(config.broker, readings=[status]))
         gateway, narrator = Gateway(engine, client, daemon), Narrator(console, daemon)
-        script = Script(engine, gateway, daemon, narrator)
+        script = Script(controls, gateway, daemon, narrator)
         narrator.welcome()
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(job) for job in (script.play(scripted), narrator.follow())]

@@ -1,6 +1,6 @@
 """A log as the readings and labels of a bench."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from benchwatch.config import Config
 from benchwatch.logfiles.columns import label_columns, sensor_channels
 from benchwatch.logfiles.label_file import read_label_file
 from benchwatch.logfiles.ranges import LabelRange, RangeBuilder
+from benchwatch.logfiles.unlisted_faults import with_unlisted_faults
 from benchwatch_adapters.logs.errors import warn
 from benchwatch_adapters.logs.log import Channel, open_log
 from benchwatch_adapters.readings import Readings
@@ -23,11 +24,22 @@ class LogBlock(NamedTuple):
     fraction: float  # of the log, read so far
 
 
-def read_bench_log(config: Config, path: Path, labels: Path | None = None) -> Iterator[LogBlock]:
-    """The log in blocks of bounded size. A file of `labels` replaces its label columns."""
+def read_bench_log(
+    config: Config,
+    path: Path,
+    labels: Path | None = None,
+    learned: Mapping[str, tuple[str, ...]] | None = None,
+) -> Iterator[LogBlock]:
+    """The log in blocks of bounded size. A file of `labels` replaces its label columns.
+
+    `learned` are the model's faults, whose columns are labels even where the config lacks them.
+    """
     with open_log(path, config.log, config.step) as log:
         channels, sensors = sensor_channels(config, log), len(config.sensors)
         listed = read_label_file(config, labels, log) if labels else []
+        if not labels:
+            signals = [channel.signal for channel in channels.values()]
+            config = with_unlisted_faults(config, log, signals, learned or {})
         columns = [] if labels or not config.faults else label_columns(config, log.find, ("label",))
         unseen = np.isin(np.arange(sensors), list(channels))
         for index, (name, column) in enumerate(columns, sensors):

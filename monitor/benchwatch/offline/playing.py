@@ -20,6 +20,8 @@ class LogPlayer:
         self.labels: list[LabelRange] = []
         self.block_steps = BLOCK_STEPS  # about how many go through the pipeline at once
         self._config, self._log, self._label_file = config, log, label_file
+        faults = saved.model.diagnosis.spec.faults if saved.model.diagnosis else ()
+        self._learned = {fault.name: fault.states for fault in faults}
 
     def play(self, progress: Callable[[float], None]) -> Iterator[Event]:
         rejected: Counter[str] = Counter()
@@ -34,7 +36,7 @@ class LogPlayer:
 
     def _events(self, progress: Callable[[float], None]) -> Iterator[Event]:
         done = 0.0
-        for block in read_bench_log(self._config, self._log, self._label_file):
+        for block in read_bench_log(self._config, self._log, self._label_file, self._learned):
             self.labels += block.labels
             start, size = 0, len(block.readings.times)
             while start < size:

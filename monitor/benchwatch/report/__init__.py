@@ -1,4 +1,4 @@
-"""The report of a replay: one self-contained HTML file."""
+"""The report of a replay or of the stored past: as text, as JSON, and as one HTML file."""
 
 from benchwatch.report.report import Report
 

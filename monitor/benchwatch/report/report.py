@@ -1,31 +1,28 @@
-"""Collects a replay's events and labels, and writes them as one page."""
+"""Collects a replay's events and labels, for its summary and its page."""
 
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from math import ceil
 from pathlib import Path
 from typing import Self
 
-import msgspec
 import numpy as np
 
 from benchwatch.config import Config
-from benchwatch.drawing.document import Document
-from benchwatch.pipeline.events import AlarmChanged, AlarmStatus, Event, Steps
+from benchwatch.history.alarms import AlarmHistory
+from benchwatch.history.series import TALLIES
+from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Steps
+from benchwatch.report.page import MOST_CELLS, MOST_LISTED, MOST_POINTS, MOST_SPANS, write_page
 from benchwatch.report.scores import Scorer, Scores
 from benchwatch.report.spans import Span, coarsened
 from benchwatch.report.spool import Spool
+from benchwatch.report.summary import LabelledRange, Summary, hours_by
 from benchwatch.report.truth import RowLabel, Truth
-from benchwatch_adapters.files import replacing
 from benchwatch_adapters.store.records import Version
-
-# These bound the file's size, whatever the logs'.
-MOST_POINTS, MOST_CELLS = 20_000, 300_000
-MOST_SPANS = 5_000
-MOST_LISTED = 200
 
 TimeLabel = tuple[float, float, Mapping[str, str]]  # both ends included
 
@@ -35,16 +32,17 @@ class _Log:
     name: str
     first_row: int
     labels: list[TimeLabel] = field(default_factory=list)
-    raises: dict[tuple[str, float | None], AlarmStatus] = field(default_factory=dict)
 
 
 class Report:
-    """Call `next_log`, then `add` and `label` in any order; and `write` after the last log."""
+    """Call `next_log`, then `add` and `label` in any order; and the rest after the last log."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._spool = Spool()
+        self._spool = Spool(config.step)
         self._logs: list[_Log] = []
+        self._alarms = AlarmHistory()
+        self._assumed: dict[tuple[str, str], LabelledRange] = {}  # by log and id
 
     def __enter__(self) -> Self:
         return self
@@ -54,44 +52,81 @@ class Report:
 
     def next_log(self, name: str) -> None:
         self._spool.end_log()
+        if any(log.name == name for log in self._logs):
+            name = f"{name} ({len(self._logs) + 1})"
         self._logs.append(_Log(name, self._spool.rows))
 
     def add(self, event: Event) -> None:
+        log = self._logs[-1].name
         match event:
             case Steps():
                 self._spool.add(event)
-            case AlarmChanged(alarm=alarm, cause="raised"):
-                if len(raises := self._logs[-1].raises) < MOST_LISTED:
-                    raises[alarm.id, alarm.time] = alarm
+            case AlarmChanged():
+                self._alarms.add(event, log)
+            case LabelChanged(label=label) if label.retracted:
+                self._assumed.pop((log, label.id), None)
+            case LabelChanged(label=label):
+                self._assumed[log, label.id] = LabelledRange(
+                    start=label.start,
+                    end=label.end,
+                    faults={},
+                    by=log,
+                    note=label.note,
+                    assumed=True,
+                )
 
     def label(self, ranges: Iterable[TimeLabel]) -> None:
         self._logs[-1].labels += ranges
 
+    def summary(self, version: Version | None) -> Summary:
+        spool, times = self._spool, self._spool.times()
+        given = [
+            LabelledRange(start=start, end=end, faults=faults, by=log.name)
+            for log in self._logs
+            for start, end, faults in log.labels
+        ]
+        return Summary(
+            bench=self._config.bench,
+            start=float(times[0]) if spool.rows else None,
+            end=float(times[-1]) if spool.rows else None,
+            steps=spool.rows,
+            hours_by_state=hours_by(
+                "state", dict(zip(TALLIES, spool.seconds.tolist(), strict=True))
+            ),
+            alarms=self._alarms.episodes,
+            labels=[*self._assumed.values(), *given],
+            model=version.number if version else None,
+            logs=[log.name for log in self._logs],
+            scores=self._scores,
+        )
+
     def write(self, path: Path, version: Version | None) -> Scores | None:
         """Returns the scores, if there were labels."""
-        spool, labels = self._spool, self._row_labels()
-        truth = Truth(labels, spool.lanes, spool.times(), self._config.gap)
-        scorer = Scorer(spool, truth, self._config.step)
-        scores = scorer.scores() if labels else None
-        data = {
-            "bench": self._config.bench,
-            "step": float(self._config.step),
-            "logs": [(log.name, log.first_row) for log in self._logs],
-            "rows": spool.rows,
-            "states": spool.states,
-            "timeline": self._timeline(labels) if spool.rows else None,
-            "totals": self._totals(),
-            "alarms": self._listed(scorer),
-            "scores": scores,
-            "version": version,
-        }
-        title = f"Replay of {self._config.bench} · benchwatch"
-        document = Document(Path(__file__).parent / "static")
-        with replacing(path) as aside:
-            aside.write_text(document.self_contained(title, msgspec.json.encode(data)), "utf-8")
-        return scores
+        write_page(
+            self._config,
+            path,
+            f"Replay of {self._config.bench}",
+            self.summary(version),
+            step=float(self._config.step),
+            logs=[(log.name, log.first_row) for log in self._logs],
+            timeline=self._timeline() if self._spool.rows else None,
+            totals=self._totals(),
+            account=self._account(),
+            version=version,
+        )
+        return self._scores
 
-    def _row_labels(self) -> list[RowLabel]:
+    @cached_property
+    def _scorer(self) -> Scorer:
+        truth = Truth(self._labels, self._spool.lanes, self._spool.times(), self._config.gap)
+        return Scorer(self._spool, truth, self._config.step)
+
+    @cached_property
+    def _scores(self) -> Scores | None:
+        return self._scorer.scores() if self._labels else None
+
+    @cached_property
+    def _labels(self) -> list[RowLabel]:
         times, labels = self._spool.times(), []
         bounds = pairwise([*(log.first_row for log in self._logs), self._spool.rows])
         for log, (first, last) in zip(self._logs, bounds, strict=True):
@@ -102,7 +137,7 @@ class Report:
                     labels.append(RowLabel(int(rows[0]), int(rows[1]), faults))
         return labels
 
-    def _timeline(self, labels: list[RowLabel]) -> dict[str, object]:
+    def _timeline(self) -> dict[str, object]:
         """A point stands for `stride` rows and is their highest, so that no peak is lost."""
         spool = self._spool
         stride = ceil(spool.rows / min(MOST_POINTS, MOST_CELLS // len(spool.lanes)))
@@ -110,7 +145,7 @@ class Report:
         for first, values in spool.chunks(0, spool.rows):
             points, starts = np.unique((first + np.arange(len(values))) // stride, True)
             peaks[points] = np.fmax(peaks[points], np.fmax.reduceat(values, starts))
-        labelled = [Span(json.dumps(dict(faults)), start, stop) for start, stop, faults in labels]
+        labelled = [Span(json.dumps(dict(own)), start, stop) for start, stop, own in self._labels]
         return {
             "stride": stride,
             "times": spool.times()[::stride].round(3).tolist(),
@@ -119,6 +154,7 @@ class Report:
             "peaks": peaks.T.round(3).tolist(),
             "labels": coarsened(labelled, MOST_SPANS, spool.rows),
             "alarms": coarsened(spool.alarms, MOST_SPANS, spool.rows),
+            "tallies": coarsened(spool.tallies, MOST_SPANS, spool.rows),
         }
 
     def _totals(self) -> list[tuple[str, int, int]]:
@@ -129,19 +165,18 @@ class Report:
             held[name] += stop - start
         return [(name, count, held[name]) for name, count in raised.most_common()]
 
-    def _listed(self, scorer: Scorer) -> list[dict[str, object]]:
-        times = self._spool.times()
-        return [
-            {
-                "span": span,
-                "time": float(times[span.start]),
-                "verdict": scorer.verdict(span),
-                "status": self._log_at(span.start).raises.get(
-                    (span.name, float(times[span.start]))
-                ),
-            }
-            for span in sorted(self._spool.alarms, key=lambda span: span.start)[:MOST_LISTED]
-        ]
-
-    def _log_at(self, row: int) -> _Log:
-        return next(log for log in reversed(self._logs) if log.first_row <= row)
+    def _account(self) -> list[dict[str, object]]:
+        """The first alarms and missed episodes, in one list."""
+        times, account = self._spool.times(), list[dict[str, object]]()
+        episodes = {(e.log, e.alarm, e.raised): e for e in self._alarms.episodes}
+        spans = [(span, False) for span in self._spool.alarms]
+        spans += [(span, True) for span in self._scorer.misses()]
+        for span, is_miss in sorted(spans, key=lambda pair: pair[0].start)[:MOST_LISTED]:
+            log = next(log.name for log in reversed(self._logs) if log.first_row <= span.start)
+            time = float(times[span.start])
+            verdict = "missed" if is_miss else self._scorer.verdict(span)
+            episode = None if is_miss else episodes.get((log, span.name, time))
+            account.append(
+                {"span": span, "log": log, "time": time, "verdict": verdict, "episode": episode}
+            )
+        return account

@@ -18,7 +18,7 @@ BINS = 10
 MOST_CLASSES = 30
 HEALTHY, NO_DIAGNOSIS, OTHER = "healthy", "(no diagnosis)", "(other)"
 
-Verdict = Literal["right", "false", "wrong fault", "not scored"]
+Verdict = Literal["right", "false", "wrong fault", "fault not named", "not scored"]
 
 
 class Detection(msgspec.Struct):
@@ -62,8 +62,18 @@ class Scorer:
             for kind in present
             if kind.fault == alarm.name
         )
-        is_right = alarm.name == UNEXPLAINED or any(row is not None for row in named)
-        return "right" if is_right else "wrong fault"
+        if any(row is not None for row in named):
+            return "right"
+        return "fault not named" if alarm.name == UNEXPLAINED else "wrong fault"
+
+    def misses(self) -> list[Span]:
+        """The labelled episodes that no alarm named."""
+        return [
+            episode
+            for kind in self._truth.kinds
+            for episode in self._truth.spans[kind.name]
+            if self._first_naming(kind, episode.start, episode.stop) is None
+        ]
 
     def scores(self) -> Scores:
         lanes, kinds = self._spool.lanes, self._truth.kinds

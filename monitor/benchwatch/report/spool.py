@@ -1,28 +1,30 @@
 """A replay's rows, kept on disk until the labels are known. Rows count on from log to log."""
 
 import tempfile
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 import numpy as np
 
 from benchwatch.drawing.lanes import Lane, lane_values, lanes_of
+from benchwatch.history.series import TALLIES, durations, word_flags, word_places
 from benchwatch.pipeline.events import Steps
 from benchwatch.report.spans import Span
-from benchwatch_bn.arrays import Floats
+from benchwatch_bn.arrays import Flags, Floats
 
 CHUNK_CELLS = 500_000
 
 
 class Spool(ExitStack):
-    def __init__(self) -> None:
+    def __init__(self, step: float) -> None:
         super().__init__()
         self.rows = 0
         self.lanes: list[Lane] = []
-        self.states: Counter[str] = Counter()
+        self.tallies: list[Span] = []  # the rows under each name such as `state:idle`
+        self.seconds = np.zeros(len(TALLIES))
+        self._step, self._newest = step, -np.inf
         self.alarms: list[Span] = []
-        self._holding: dict[str, int] = {}  # the place in `alarms` of those on at the last row
+        self._last: dict[str, int] = {}  # the place in its list of each name's last span
         self._times = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._values = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
 
@@ -30,12 +32,15 @@ class Spool(ExitStack):
         self.lanes = self.lanes or lanes_of(steps.faults)
         self._times.write(steps.times.tobytes())
         self._values.write(lane_values(steps).astype(np.float32).tobytes())
-        self.states.update(steps.states)
-        self._follow_alarms(steps)
+        is_word = word_flags(word_places(steps))
+        self.seconds += durations(steps.times, self._newest, self._step)[0] @ is_word
+        self._newest = steps.times[-1]
+        self._follow(self.alarms, steps.alarm_ids, steps.alarms)
+        self._follow(self.tallies, TALLIES, is_word)
         self.rows += len(steps.times)
 
     def end_log(self) -> None:
-        self._holding = {}
+        self._last, self._newest = {}, -np.inf
 
     def times(self) -> Floats:
         self._times.flush()
@@ -52,17 +57,13 @@ class Spool(ExitStack):
             )
             yield first, values.reshape(-1, width).astype(np.float64)
 
-    def _follow_alarms(self, steps: Steps) -> None:
-        held, self._holding = self._holding, {}
-        for column in np.flatnonzero(steps.alarms.any(axis=0)):
-            name = steps.alarm_ids[column]
-            turns = np.flatnonzero(np.diff(steps.alarms[:, column], prepend=False, append=False))
+    def _follow(self, spans: list[Span], names: Sequence[str], holds: Flags) -> None:
+        for column in np.flatnonzero(holds.any(axis=0)).tolist():
+            name = names[column]
+            turns = np.flatnonzero(np.diff(holds[:, column], prepend=False, append=False))
             for start, stop in (self.rows + turns).reshape(-1, 2).tolist():
-                if start == self.rows and name in held:
-                    place = held[name]
-                    self.alarms[place] = self.alarms[place]._replace(stop=stop)
+                if (last := self._last.get(name)) is not None and spans[last].stop == start:
+                    spans[last] = spans[last]._replace(stop=stop)
                 else:
-                    place = len(self.alarms)
-                    self.alarms.append(Span(name, start, stop))
-                if stop == self.rows + len(steps.times):
-                    self._holding[name] = place
+                    self._last[name] = len(spans)
+                    spans.append(Span(name, start, stop))

@@ -7,6 +7,7 @@ import msgspec
 
 from benchwatch.config import Config
 from benchwatch.config.checks import RESERVED_FAULT
+from benchwatch.history.intervals import IntervalWriter, prune_intervals
 from benchwatch.pipeline.answers import REMEMBERED
 from benchwatch.pipeline.events import (
     AlarmChanged,
@@ -39,6 +40,7 @@ class Recorder:
         self._store = store
         self._backlog: deque[Entry] = deque(maxlen=MAX_BACKLOG)
         self._sent: set[str] = set()  # but not yet marked so in the store
+        self._intervals = IntervalWriter(config, store)
         self.reconfigure(config, layout_of(config, store))
 
     def reconfigure(self, config: Config, layout: Layout) -> None:
@@ -68,6 +70,7 @@ class Recorder:
                 self._write(event)
                 if entry:
                     self._store.journal.add(entry)
+            self._intervals.write()
             self._store.journal.mark_sent(self._sent)
             if self._has_new_names:
                 store_names(self._config, self._store, self._layout)
@@ -89,13 +92,16 @@ class Recorder:
         self.record([], 0.0)
 
     def prune(self) -> None:
+        prune_intervals(self._config, self._store)
         prune(self._store, self._config)
 
     def _write(self, event: Event) -> None:
         store, encode = self._store, msgspec.json.encode
         match event:
             case Steps():
-                store_cases(store, self._layout, store.history.live, event)
+                live = store.history.live
+                store_cases(store, self._layout, live, event)
+                self._intervals.add(live, self._layout, event)
             case AlarmChanged(alarm=alarm, cause=cause):
                 store.operations.save_alarm(alarm.id, None if cause == "removed" else encode(alarm))
                 if cause in ("cleared", "removed"):

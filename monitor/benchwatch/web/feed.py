@@ -10,13 +10,15 @@ import msgspec
 from aiohttp import web
 
 from benchwatch.config import Config
+from benchwatch.history.series import WORDS
 from benchwatch.pipeline.events import AlarmState, Steps
-from benchwatch.web.history import History
+from benchwatch.web.recent import RecentSteps
 
 if TYPE_CHECKING:
     from benchwatch.pipeline import Pipeline
 
 PERIOD = 0.25  # seconds; even an empty message tells the page that the daemon lives
+_AT_REST = AlarmState.NORMAL, AlarmState.SUPPRESSED
 
 
 class Controls(Protocol):
@@ -26,6 +28,10 @@ class Controls(Protocol):
     def faults(self) -> Sequence[str]: ...
     @property
     def injected(self) -> Mapping[str, float]: ...
+    @property
+    def waiting(self) -> str | None:
+        """Why the buttons must wait, while they must."""
+
     def inject(self, fault: str) -> None: ...
     def repair(self, fault: str) -> None: ...
 
@@ -39,14 +45,16 @@ class Feed:
         pipeline: "Pipeline",
         problems: Callable[[], list[str]],
         controls: Controls | None,
+        stored_until: float | None,
     ) -> None:
         self.config = config
         self._pipeline, self._problems, self._controls = pipeline, problems, controls
-        self._history = History(config.step)
+        self._recent = RecentSteps(config.step)
+        self._stored_until = stored_until
         self._stepped_at: float | None = None
 
     def add(self, steps: Steps) -> None:
-        self._history.add(steps)
+        self._recent.add(steps)
         self._stepped_at = time.monotonic()
 
     async def push(self, socket: web.WebSocketResponse) -> None:
@@ -56,15 +64,15 @@ class Feed:
             while True:
                 state = self._state()
                 changes = {k: v for k, v in state.items() if k not in sent or sent[k] != v}
-                rows = self._history.since(0 if "layout" in changes else count)
-                sent, count = state, self._history.count
+                rows = self._recent.since(0 if "layout" in changes else count)
+                sent, count = state, self._recent.count
                 await socket.send_str(msgspec.json.encode(changes).decode())
                 if len(rows):
                     await socket.send_bytes(rows.astype("<f8").tobytes())
                 await asyncio.sleep(PERIOD)
 
     def _state(self) -> dict[str, object]:
-        history, controls = self._history, self._controls
+        recent, controls = self._recent, self._controls
         return {
             "bench": self.config.bench,
             "sensors": [
@@ -72,17 +80,24 @@ class Feed:
                 for name, sensor in self.config.sensors.items()
             ],
             "layout": {
-                "epoch": history.epoch,
-                "columns": history.columns,
-                "lanes": history.lanes,
-                "capacity": history.capacity,
-                "resolution": history.resolution,
+                "epoch": recent.epoch,
+                "columns": recent.columns,
+                "lanes": recent.lanes,
+                "capacity": recent.capacity,
+                "resolution": recent.resolution,
+                "words": WORDS,
             },
             "status": self._pipeline.status,
             "silence": self._stepped_at and int(time.monotonic() - self._stepped_at),
             "problems": self._problems(),
-            "alarms": [a for a in self._pipeline.alarms.values() if a.state != AlarmState.NORMAL],
-            "spans": history.spans,
+            "alarms": [
+                a for a in self._pipeline.alarms.values() if a.active or a.state not in _AT_REST
+            ],
+            "stored_until": self._stored_until,
             "version": self._pipeline.version,
-            "controls": controls and {f: f in controls.injected for f in controls.faults},
+            "controls": controls
+            and {
+                "faults": {fault: fault in controls.injected for fault in controls.faults},
+                "waiting": controls.waiting,
+            },
         }

@@ -14,10 +14,12 @@ from aiohttp.typedefs import Handler
 
 from benchwatch.config import Config
 from benchwatch.drawing.document import MEDIA_TYPES, Document
+from benchwatch.history.chart import stored_extent
 from benchwatch.pipeline.commands import MAX_BYTES, read_body
 from benchwatch.pipeline.events import Steps
 from benchwatch.web.access import Access
 from benchwatch.web.feed import Controls, Feed
+from benchwatch.web.records import Records, json_response
 from benchwatch_adapters.store import Store, StoreError
 from benchwatch_bn.errors import InputError
 
@@ -25,7 +27,6 @@ if TYPE_CHECKING:
     from benchwatch.pipeline import Pipeline
 
 MOST_PAGES = 50
-MOST_LABELS = 200
 METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
@@ -41,8 +42,10 @@ class Page:
         problems: Callable[[], list[str]] = list,
         controls: Controls | None = None,
     ) -> None:
-        self._feed = Feed(config, pipeline, problems, controls)
-        self._store, self._submit, self._metrics, self._controls = store, submit, metrics, controls
+        extent = stored_extent(store)
+        self._feed = Feed(config, pipeline, problems, controls, extent and extent[1])
+        self._records = Records(config, store)
+        self._submit, self._metrics, self._controls = submit, metrics, controls
         self._document = Document(Path(__file__).parent / "static")
         self._sockets: set[web.WebSocketResponse] = set()
 
@@ -50,7 +53,7 @@ class Page:
         self._feed.add(steps)
 
     def reconfigure(self, config: Config) -> None:
-        self._feed.config = config
+        self._feed.config = self._records.config = config
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[str]:
@@ -80,9 +83,7 @@ class Page:
                 web.get("/static/{name}", self._static),
                 web.get("/metrics", self._scrape),
                 web.get("/feed", self._stream),
-                web.get("/labels", self._labels),
-                web.get("/versions", self._versions),
-                web.get(r"/versions/{number:\d{1,15}}", self._version),
+                *self._records.routes(),
                 web.post("/commands/{verb}", self._command),
                 web.post("/simulator/{action:inject|repair}", self._simulate),
             ]
@@ -121,32 +122,23 @@ class Page:
         closing = [s.close(code=WSCloseCode.GOING_AWAY, drain=False) for s in self._sockets]
         await asyncio.gather(*closing)
 
-    async def _labels(self, _: web.Request) -> web.Response:
-        labels = await asyncio.to_thread(self._store.labels.all)
-        latest = sorted(labels, key=lambda label: (label.time, label.start), reverse=True)
-        return _json({"total": len(labels), "latest": latest[:MOST_LABELS]})
-
-    async def _versions(self, _: web.Request) -> web.Response:
-        versions = await asyncio.to_thread(self._store.models.versions)
-        return _json([{"number": v.number, "time": v.time, "edits": v.edits} for v in versions])
-
-    async def _version(self, request: web.Request) -> web.Response:
-        number = int(request.match_info["number"])
-        return _json(await asyncio.to_thread(self._store.models.version, number))
-
     async def _command(self, request: web.Request) -> web.Response:
         # The stamp is ours, since a browser's clock may be wrong.
-        stamp = {"id": uuid.uuid4().hex, "time": time.time(), "by": "page"}
+        stamp = {"id": f"page-{uuid.uuid4().hex[:8]}", "time": time.time(), "by": "page"}
         body = msgspec.json.encode(stamp | await _read(request))
-        return _json(msgspec.Raw(await self._submit(request.match_info["verb"], body)))
+        return json_response(msgspec.Raw(await self._submit(request.match_info["verb"], body)))
 
     async def _simulate(self, request: web.Request) -> web.Response:
         if self._controls is None:
             raise web.HTTPNotFound
+        if self._controls.waiting:
+            raise InputError(self._controls.waiting)
         fault = str((await _read(request)).get("fault"))
         injecting = request.match_info["action"] == "inject"
         (self._controls.inject if injecting else self._controls.repair)(fault)
-        return _json({"ok": True, "message": f"{'injected' if injecting else 'repaired'} {fault}"})
+        return json_response(
+            {"ok": True, "message": f"{'Injected' if injecting else 'Repaired'} {fault}"}
+        )
 
 
 @web.middleware
@@ -164,7 +156,3 @@ async def _read(request: web.Request) -> dict[str, object]:
     if request.content_type != "application/json":
         raise web.HTTPUnsupportedMediaType(text="Send application/json.")
     return read_body(await request.read())
-
-
-def _json(value: object) -> web.Response:
-    return web.Response(body=msgspec.json.encode(value), content_type="application/json")

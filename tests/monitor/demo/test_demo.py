@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
-from tests.support.browser import browser_tab, drag, scrolls_sideways
+from tests.support.browser import browser_tab, drag, place_of, scrolls_sideways
 from tests.support.daemon import BENCHWATCH, PATIENCE
 
 NOTE = "<img src=x onerror=alert(1)> & so on"
@@ -61,8 +61,12 @@ def test_the_demo_ends_by_itself(tmp_path):
 def test_an_operator_works_through_a_fault_on_the_page(tmp_path):
     with demo(tmp_path, "--manual") as process, browser_tab() as tab:
         url = read_until(process, "Page:").split()[-1]
-        read_until(process, "Your turn")
         tab.goto(url)
+        inject = tab.get_by_role("button", name="Inject filter blocked")
+        expect(inject).to_be_disabled()
+        early = tab.request.post(f"{url}simulator/inject", data={"fault": "filter_blocked"})
+        assert "learned as health" in early.text()
+        read_until(process, "Your turn")
         expect(tab.locator("h1")).to_have_text("✓ No alarms")
         expect(tab.locator("#sensors canvas")).to_have_count(18)
         expect(tab.locator("#model .node")).to_have_count(26)
@@ -86,10 +90,13 @@ def test_an_operator_works_through_a_fault_on_the_page(tmp_path):
 
 
 def handle_an_alarm(tab):
-    tab.get_by_role("button", name="Inject filter blocked").click()
+    switch = tab.locator(".faults button", has_text="filter blocked")
+    switch.click()
+    place = place_of(switch)
     expect(tab.locator("h1")).to_contain_text("▲ filter blocked")
     card = tab.get_by_role("article", name="filter blocked")
     expect(card.locator(".evidence")).to_contain_text(re.compile(r"fuel pressure↓[\d.]+ kPa"))
+    assert place_of(switch) == place
     expect(card).to_contain_text("Change the fuel filter")
     expect(tab.locator(".node.alarming").first).to_contain_text("filter blocked")
 
@@ -107,22 +114,23 @@ def handle_an_alarm(tab):
 def label_a_range(tab):
     drag(tab, "#timeline .u-over", 0.3, 0.5)
     form = tab.get_by_role("form", name="New label")
-    form.get_by_label("The engine was").select_option("a new fault…")
-    form.get_by_label("Its name").fill("rattle")
+    form.get_by_label("A new fault").fill("rattle")
     form.get_by_label("Note").fill(NOTE)
     form.get_by_label("Note").press("Enter")
     label = tab.locator("#labels li", has_text="rattle")
-    expect(label).to_contain_text(re.compile(r"for (3|2\.9\d|3\.0\d) min"))
+    expect(label).to_contain_text(re.compile(r"for (3 min|2 min 5\d s)"))
     expect(label).to_contain_text(NOTE)
     expect(tab.locator("#model h2")).to_have_text("Network, version 3")
     expect(tab.locator(".lanes")).to_contain_text("rattle")
 
-    tab.get_by_role("button", name="Earlier").click()
+    tab.get_by_role("button", name="‹ Earlier").click()
     expect(tab.locator("#model h2")).to_have_text("Network, version 2 (not in use)")
-    tab.get_by_role("button", name="Back to the one in use").click()
+    tab.get_by_role("button", name="The one in use").click()
     tab.once("dialog", lambda dialog: dialog.accept())
     label.get_by_role("button", name="Retract").click()
     expect(label).to_have_count(0)
     expect(tab.locator("#model h2")).to_have_text("Network, version 4")
-    tab.get_by_role("article", name="filter blocked").get_by_text("Call it healthy").click()
+    card = tab.get_by_role("article", name="filter blocked")
+    card.get_by_text("Undo label").click()
+    card.get_by_text("Call it healthy").click()
     expect(tab.locator("#labels li").first).to_contain_text(re.compile("^healthy.*Kim"))

@@ -176,3 +176,33 @@ def test_the_file_draws_everything_offline_with_or_without_labels(tmp_path):
         expect(tab.locator("h2")).to_have_text(["Timeline", "Alarms", "Network, version 7"])
         assert not scrolls_sideways(tab)
         assert tab.errors == []
+
+
+def test_the_list_gives_one_account_and_the_whole_report_fits_the_paper(tmp_path):
+    with Report(CONFIG) as report:
+        add_example(report, labels=[*LABELS[:-1], (320, 339, {"pump": "seized"})])
+        report.write(tmp_path / "report.html", sixty_nodes())
+    with browser_tab(offline=True) as tab:
+        tab.goto((tmp_path / "report.html").as_uri())
+        expect(tab.locator(".figures")).to_contain_text("2 of 4")
+        expect(tab.locator("#alarms tbody tr")).to_contain_text(
+            [
+                "0:00:20a.csvleak18 s✕ false",
+                "0:01:50a.csvleak1 min 40 sright",
+                "0:05:00a.csvleak20 s✕ missed",
+                "0:05:20a.csvpump: seized20 s✕ missed",
+                "0:05:25a.csvunexplained20 s✕ fault not named",
+            ]
+        )
+        alarms = tab.get_by_role("list", name="Alarms").locator("li")
+        for zoom, shown in (("Zoom in", 2), ("Zoom out", 6)):
+            tab.get_by_role("button", name=zoom).click()
+            expect(alarms).to_have_count(shown)
+
+        # On paper no script runs between the new layout and the print.
+        tab.evaluate("document.getElementById('app').outerHTML += ''")
+        tab.emulate_media(media="print")
+        tab.set_viewport_size({"width": 700, "height": 1000})
+        cut_off = """all => all.filter(e => e.getBoundingClientRect().right
+            > e.closest(".panel").getBoundingClientRect().right).map(e => e.tagName)"""
+        assert tab.locator("canvas, .network, table").evaluate_all(cut_off) == []

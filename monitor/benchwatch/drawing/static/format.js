@@ -20,21 +20,27 @@ export function number(value, digits = 4) {
   return value ? value.toPrecision(digits) : "0";
 }
 
+// Such as "4 min 53 s": a unit and the next smaller one.
 export function duration(seconds) {
   if (seconds == null) return NONE;
-  const units = [[172800, 86400, "days"], [7200, 3600, "h"], [120, 60, "min"], [0, 1, "s"]];
-  const [, size, unit] = units.find(([from]) => Math.abs(seconds) >= from);
-  return `${Number((seconds / size).toPrecision(3))} ${unit}`;
+  if (seconds < 10) return `${Number(seconds.toPrecision(2))} s`;
+  const units = [[86400, "days"], [3600, "h"], [60, "min"], [1, "s"]];
+  const place = seconds >= 172800 ? 0 : seconds >= 3599.5 ? 1 : 2;
+  const [[large, largeUnit], [small, smallUnit]] = units.slice(place);
+  const rounded = Math.round(seconds / small) * small;
+  return [[Math.floor(rounded / large), largeUnit], [(rounded % large) / small, smallUnit]]
+    .filter(([n]) => n).flat().join(" ");
 }
 
-export const utcStamp = (time) => new Date(1000 * time).toISOString().slice(0, 19).replace("T", " ");
+// A message from the daemon, whose names have underscores.
+export const sentence = (text) => text.replaceAll("_", " ");
 
-export const localStamp = (time) => utcStamp(time - 60 * new Date(1000 * time).getTimezoneOffset());
+const ruler = document.createElement("canvas").getContext("2d");
+const family = getComputedStyle(document.documentElement).getPropertyValue("--font");
 
-// The date is left out when it is today's.
-export function moment(time) {
-  const stamp = localStamp(time);
-  return stamp.slice(0, 10) === localStamp(Date.now() / 1000).slice(0, 10) ? stamp.slice(11) : stamp;
+export function textWidth(text, pixels) {
+  ruler.font = `${pixels}px ${family}`;
+  return ruler.measureText(text).width;
 }
 
 export const faultWords = (fault, state) => words(state && state !== "present" ? `${fault}.${state}` : fault);
@@ -42,4 +48,18 @@ export const faultWords = (fault, state) => words(state && state !== "present" ?
 export function truth(faults) {
   const named = Object.entries(faults).filter(([, state]) => state !== "healthy");
   return named.map(([fault, state]) => faultWords(fault, state)).join(" + ") || "healthy";
+}
+
+export const laneSeries = ({ fault, state }) => `p:${fault}:${state ?? ""}`;
+
+const ACTIONS = { ack: "acknowledged", shelve: "shelved", unshelve: "unshelved", disable: "taken out of service",
+  enable: "returned to service" };
+
+export const answerWords = ({ action, by, reason }) => `${ACTIONS[action] ?? action} by ${by}${reason && ` (${reason})`}`;
+
+// An alarm's strongest readings, or its message where it does not come from the network.
+export function evidenceWords({ evidence, message, probability }) {
+  const reading = ({ sensor, observed, expected, unit }) =>
+    `${words(sensor)} ${number(observed)} ${unit}`.trim() + (expected == null ? "" : `, expected ${number(expected)}`);
+  return (probability != null && evidence.slice(0, 2).map(reading).join("; ")) || sentence(message);
 }

@@ -1,5 +1,5 @@
 // A uPlot chart that follows its box and the colour scheme, and rests while out of sight.
-import { useEffect, useRef } from "hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "hooks";
 import { html } from "view";
 
 const style = getComputedStyle(document.documentElement);
@@ -19,6 +19,17 @@ export const clearOfEdges = (pixels) => (chart, ticks) => {
   const { min, max } = chart.scales.x, margin = ((max - min) * pixels * uPlot.pxRatio) / chart.bbox.width;
   return ticks.map((tick) => (tick > min + margin && tick < max - margin ? tick : null));
 };
+
+// An element's width in pixels, as it changes.
+export function useWidth(element) {
+  const [width, setWidth] = useState(0);
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([{ contentRect }]) => setWidth(contentRect.width));
+    observer.observe(element.current);
+    return () => observer.disconnect();
+  }, []);
+  return width;
+}
 
 // `options()` builds the chart, anew when `shape` changes. `range` is that of the x axis.
 export function Plot({ options, shape, data, range, height, description }) {
@@ -43,12 +54,13 @@ export function Plot({ options, shape, data, range, height, description }) {
       own.visible = entries.at(-1).isIntersecting;
       own.draw();
     }, { rootMargin: "600px" });
-    const scheme = matchMedia("(prefers-color-scheme: dark)");
+    const scheme = matchMedia("(prefers-color-scheme: dark)"), paper = matchMedia("print");
+    paper.onchange = () => chart.batch(() => chart.setSize(size())); // no observer is told in time
     scheme.onchange = () => chart.redraw(false, true);
     resized.observe(box.current);
     seen.observe(box.current);
     return () => {
-      scheme.onchange = null;
+      scheme.onchange = paper.onchange = null;
       resized.disconnect();
       seen.disconnect();
       chart.destroy();

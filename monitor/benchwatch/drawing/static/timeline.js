@@ -1,50 +1,78 @@
-// Probabilities over time, one lane each, beneath a lane of labels and a lane of alarms.
-import { chance, truth, words } from "format";
+// Probabilities over time, one lane each, beneath the bench's state, its labels and its alarms.
+import { Bands, NO_RECORD, STATE_WORDS } from "bands";
+import { chance, faultWords, truth, words } from "format";
 import { useRef, useState } from "hooks";
-import { axis, colour, enableDrag, Plot } from "plot";
+import { axis, colour, enableDrag, Plot, useWidth } from "plot";
+import { arrange, covers, Strip } from "strips";
 import { html, Key } from "view";
 
 const LANE = 34; // pixels; the same as --lane
 const AXIS = 26;
-const LABELS = 0, ALARMS = 1, FIRST = 2; // rows
 const FLOOR = 5, HEADROOM = 4; // the pixels of a lane below 0 and above 1
+const MOST_ROWS = 8;
 
-// lanes: [{name, fault, state, values}]; labels: [{start, end, faults}];
-// alarms: [{alarm, start, end}]. A span with no end is still open.
+// lanes: [{name, fault, state, values}]; labels: [{start, end, faults}]; bands: [{word, start, end}];
+// alarms: [{alarm, state, start, end}]. A span with no end is still open. `timeAt` names an x.
+// `rows` fixes the strips' heights, so that nothing below them moves.
 export function Timeline(props) {
-  const { x, lanes, range, current } = props;
-  const latest = useRef();
+  const { x, lanes, range, current, bands, timeAt, rows } = props;
+  const latest = useRef(), area = useRef();
   latest.current = props;
-  const [pointed, point] = useState(null);
-  const shown = (values) => (pointed != null ? values[pointed] : current ? values.at(-1) : null);
-  return html`<div class="timeline">
+  const width = useWidth(area) || 1;
+  const [pointer, setPointer] = useState(null); // as a share of the width
+  const follow = ({ clientX }) => {
+    const part = (clientX - area.current.getBoundingClientRect().left) / width;
+    setPointer(part >= 0 && part <= 1 ? part : null);
+  };
+  const pointed = pointer == null ? null : range[0] + pointer * (range[1] - range[0]);
+  const point = pointed == null ? x.length - 1 : x.findLastIndex((start) => start <= pointed);
+  const shown = (values) => (current || pointed != null ? values[point] : null);
+  const describe = ({ text, start, end }) => `${text}, ${timeAt(start)} ${end == null ? "and not ended" : `to ${timeAt(end)}`}`;
+  const strips = Object.entries(named(props)).map(([name, spans]) => {
+    const placed = arrange(spans, range, width, rows?.[name] ?? MOST_ROWS);
+    return { name, placed, describe, rows: rows?.[name] ?? Math.max(0, ...placed.map(({ row }) => row)) + 1 };
+  });
+  const isPointed = ({ left, right }) => left - 3 / width <= pointer && pointer <= right + 3 / width;
+  const here = pointed != null && [timeAt(pointed), STATE_WORDS[bands.findLast((band) => covers(band, pointed))?.word],
+    ...strips.flatMap(({ name, placed }) => placed.filter(isPointed).map((span) => `${name.slice(0, -1)}: ${describe(span)}`))];
+  return html`<div class="timeline" onpointermove=${follow} onpointerleave=${() => setPointer(null)}>
+      <${Bands} ...${{ bands, range, width }} />
+      ${strips.map((strip) => html`<${Strip} ...${strip} />`)}
       <ol class="lanes">
-        <li class="note">Labels</li>
-        <li class="note">Alarms</li>
         ${lanes.map(({ name, values }) => html`<li class=${shown(values) > 0.5 ? "likely" : ""}>
           <span title=${name}>${words(name)}</span>
           <b>${(current || pointed != null) && chance(shown(values))}</b>
         </li>`)}
       </ol>
-      <${Plot} options=${() => options(latest, point)} shape=${lanes.map((l) => l.name).join()}
+      <div ref=${area}><${Plot} options=${() => options(latest)} shape=${lanes.map((l) => l.name).join()}
         data=${[x, ...lanes.map((lane) => lane.values)]} range=${range}
-        height=${(FIRST + lanes.length) * LANE + (props.xAxis.size ?? AXIS)} description="Fault probabilities over time" />
+        height=${lanes.length * LANE + (props.xAxis.size ?? AXIS)} description="Fault probabilities over time" /></div>
     </div>
+    <p class="note pointed">${here ? here.filter(Boolean).join(" · ") : "Point at the timeline for the time, and what held then."}</p>
     <${Key} entries=${{ probability: "Probability, 0 to 100%", alarm: "Alarm",
       faulty: "Labelled faulty", healthy: "Labelled healthy" }} />`;
 }
 
-function options(latest, point) {
+function named({ labels, alarms }) {
+  return {
+    Labels: labels.map(({ start, end, faults, assumed }) => ({
+      start, end, text: truth(faults) + (assumed ? " (assumed)" : ""), kind: truth(faults) === "healthy" ? "healthy" : "faulty",
+    })),
+    Alarms: alarms.map(({ start, end, alarm, state }) => ({ start, end, text: faultWords(alarm, state), kind: "raised" })),
+  };
+}
+
+function options(latest) {
   const { lanes, xAxis } = latest.current;
   const unit = LANE - FLOOR - HEADROOM;
   // Each lane's scale spans the whole chart, with 0 and 1 falling inside that lane.
   const scale = (place) => {
     const below = (lanes.length - 1 - place) * LANE + FLOOR;
-    return { auto: false, range: [-below / unit, ((FIRST + lanes.length) * LANE - below) / unit] };
+    return { auto: false, range: [-below / unit, (lanes.length * LANE - below) / unit] };
   };
   const line = { stroke: colour("accent"), fill: colour("accent-wash"), width: 1.25, fillTo: 0 };
   return {
-    padding: [0, 8, 0, 0],
+    padding: [0, 0, 0, 0],
     scales: { x: { time: false }, ...Object.fromEntries(lanes.map((_, i) => [`p${i}`, scale(i)])) },
     series: [{}, ...lanes.map((_, i) => ({ ...line, scale: `p${i}`, points: { show: false } }))],
     axes: [axis({ size: AXIS, ...xAxis })],
@@ -52,37 +80,25 @@ function options(latest, point) {
     hooks: {
       init: [(chart) => enableDrag(chart, (from, to) => latest.current.onDrag(from, to))],
       drawAxes: [(chart) => drawSpans(chart, latest.current)],
-      setCursor: [(chart) => point(chart.cursor.idx)],
     },
   };
 }
 
-function drawSpans(chart, { lanes, labels, alarms, draft }) {
-  const rowsWhere = (test) => lanes.flatMap((lane, i) => (test(lane) ? [FIRST + i] : []));
-  const paint = painter(chart);
+function drawSpans(chart, { lanes, labels, alarms, bands, draft }) {
+  const paint = painter(chart), whole = [0, lanes.length * LANE];
   chart.ctx.save();
-  for (let row = 0; row < FIRST + lanes.length; row++) {
+  for (const band of bands) if (band.word === NO_RECORD) paint(band, 0, whole, "unrecorded");
+  lanes.forEach(({ fault, state }, row) => {
     paint({ start: -Infinity }, row, [LANE - FLOOR, 1], "grid");
-  }
-  const isHealthy = (label) => truth(label.faults) === "healthy";
-  for (const label of labels.toSorted((a, b) => isHealthy(b) - isHealthy(a))) {
-    const fill = isHealthy(label) ? "healthy" : "faulty";
-    paint(label, LABELS, [7, 20], fill, truth(label.faults), "text");
-    for (const row of rowsWhere((lane) => lane.state && label.faults[lane.fault] === lane.state)) {
-      paint(label, row, [2, LANE - FLOOR - 2], "faulty-wash");
+    for (const label of labels) {
+      if (state && label.faults[fault] === state) paint(label, row, [2, LANE - FLOOR - 2], "faulty-wash");
     }
-  }
-  for (const span of alarms) {
-    paint(span, ALARMS, [7, 20], "alarm");
-    const rows = rowsWhere((lane) => lane.fault === span.alarm);
-    if (rows.length === 1) paint(span, rows[0], [LANE - FLOOR + 1, 3], "alarm");
-  }
-  // Where alarms overlap, each name has the room up to the next alarm's start.
-  alarms.toSorted((a, b) => a.start - b.start).forEach(({ alarm, start, end }, place, all) => {
-    const room = { start, end: Math.min(end ?? Infinity, all[place + 1]?.start ?? Infinity) };
-    paint(room, ALARMS, [7, 20], "alarm", words(alarm), "on-alarm");
+    const isOnly = lanes.filter((lane) => lane.fault === fault).length === 1;
+    for (const span of alarms) {
+      if (span.alarm === fault && (isOnly || span.state === state)) paint(span, row, [LANE - FLOOR + 1, 3], "alarm");
+    }
   });
-  if (draft) paint(draft, 0, [0, (FIRST + lanes.length) * LANE], "selection");
+  if (draft) paint(draft, 0, whole, "selection");
   chart.ctx.restore();
 }
 
@@ -90,17 +106,11 @@ function painter(chart) {
   const { ctx, bbox, scales } = chart;
   const ratio = uPlot.pxRatio;
   const position = (x) => chart.valToPos(Math.min(Math.max(x, scales.x.min), scales.x.max), "x", true);
-  return ({ start, end }, row, [offset, height], fill, text, ink) => {
+  return ({ start, end }, row, [offset, height], fill) => {
     end ??= Infinity;
-    if (end < scales.x.min || start > scales.x.max) return;
+    if (end <= scales.x.min || start > scales.x.max) return;
     const left = position(start), width = Math.max(position(end) - left, 2 * ratio);
-    const top = bbox.top + (row * LANE + offset) * ratio;
     ctx.fillStyle = colour(fill)();
-    ctx.fillRect(left, top, width, height * ratio);
-    if (!text || width < 56 * ratio) return;
-    Object.assign(ctx, { fillStyle: colour(ink)(), textAlign: "left", textBaseline: "middle" });
-    ctx.font = `${11 * ratio}px ${colour("font")()}`;
-    while (ctx.measureText(text).width > width - 8 * ratio) text = `${text.slice(0, -2)}…`;
-    ctx.fillText(text, left + 4 * ratio, top + (height / 2 + 0.5) * ratio);
+    ctx.fillRect(left, bbox.top + (row * LANE + offset) * ratio, width, height * ratio);
   };
 }

@@ -5,7 +5,7 @@ import { h } from "preact";
 export const html = htm.bind(h);
 
 export function Panel({ id, title, note, tools, children }) {
-  return html`<section class="panel" id=${id} aria-labelledby="${id}-title">
+  return html`<section class="panel" tabindex="-1" id=${id} aria-labelledby="${id}-title">
     <header>
       <h2 id="${id}-title">${title}</h2>
       ${note && html`<p class="note">${note}</p>`}

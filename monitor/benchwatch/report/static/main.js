@@ -1,41 +1,57 @@
-// The report of a replay.
+// The report of a replay, or of a time that the daemon watched.
 import { Calibration, Confusion } from "agreement";
+import { STATE_WORDS } from "bands";
+import { setZone, zone } from "clock";
 import { count, duration, number, percent, words } from "format";
-import { Network, summary } from "network";
-import { AlarmList, Overview, stamp } from "overview";
+import { Network, summary as modelSummary } from "network";
 import { render } from "preact";
+import { Account, isDated, logTime, ReplayTimeline } from "replay";
+import { ShiftLists, ShiftTimeline } from "shift";
 import { html, Panel, Table } from "view";
 
 const report = JSON.parse(document.getElementById("data").textContent);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
+setZone(report.zone);
 
-function Report({ bench, logs, rows, step, timeline, scores, version, totals }) {
-  const names = logs.slice(0, 5).map(([name]) => name).join(", ") + (logs.length > 5 ? ` and ${logs.length - 5} more` : "");
-  const period = timeline && logs.length === 1 && ` · ${stamp(timeline.times[0])} to ${stamp(timeline.end)}`;
+function Report({ summary, chart, timeline, account, version }) {
+  const { scores } = summary;
   return html`<main>
-    <header class="title">
-      <p class="note">benchwatch replay report</p>
-      <h1>${bench}</h1>
-      <p>${names} · ${count(rows, "step")} of ${duration(step)}${period}${timeline?.end > 1e8 && " · times in UTC"}</p>
-    </header>
+    <${Title} ...${summary} />
     <${Figures} ...${report} />
-    ${timeline && html`<${Overview} ...${report} />`}
+    ${chart && html`<${ShiftTimeline} ...${report} /><${ShiftLists} ...${report} />`}
+    ${timeline && html`<${ReplayTimeline} ...${report} />`}
     ${scores && html`<div class="pair"><${Detections} ...${scores} /><${Calibration} ...${scores} /></div>
       <${Confusion} ...${scores} />`}
-    ${totals.length > 0 && html`<${AlarmList} ...${report} />`}
+    ${account?.length > 0 && html`<${Account} ...${report} />`}
     ${version?.nodes.length > 0 && html`<${Panel} id="model" title="Network, version ${version.number}"
-      note=${summary(version)}><${Network} version=${version} /><//>`}
+      note=${modelSummary(version)}><${Network} version=${version} /><//>`}
   </main>`;
 }
 
-function Figures({ rows, step, states, totals, scores }) {
-  const raised = sum(totals.map(([, times]) => times));
-  const others = Object.entries(states).filter(([state]) => state !== "monitoring")
-    .map(([state, steps]) => `${words(state)} ${percent(steps / rows)}`);
+function Title({ bench, logs, steps, start, end, labels }) {
+  const names = logs.slice(0, 5).join(", ") + (logs.length > 5 ? ` and ${logs.length - 5} more` : "");
+  const facts = [names, count(steps, "step"), start != null && logs.length < 2 && `${logTime(start)} to ${logTime(end)}`,
+    isDated(end) && `times in ${zone()}`];
+  const assumed = logs.length ? labels.find((label) => label.assumed) : null;
+  return html`<header class="title">
+    <p class="note">benchwatch ${logs.length ? "replay report" : "report"}</p>
+    <h1>${bench}</h1>
+    <p>${facts.filter(Boolean).join(" · ")}</p>
+    ${assumed && html`<p><b>${assumed.by} was taken as healthy from ${logTime(assumed.start)} for
+      ${" "}${duration(assumed.end - assumed.start)}, to learn from. A fault in that time was learned as health.</b></p>`}
+  </header>`;
+}
+
+function Figures({ summary: { hours_by_state: hours, scores, logs }, counts, totals }) {
+  const whole = sum(Object.values(hours));
+  const parts = Object.entries(hours).filter(([, own]) => own).sort((a, b) => b[1] - a[1])
+    .map(([word, own]) => html`<p>${STATE_WORDS[word]}: ${duration(3600 * own)}</p>`);
+  const raised = totals ? sum(totals.map(([, times]) => times)) : counts.alarms;
+  const unscored = logs.length ? [["Scores", "No labels", "Label the log for delays, misses and false alarms"]] : [];
   const figures = [
-    ...(scores ? scored(scores) : [["Scores", "No labels", "Label the log for delays, misses and false alarms"]]),
-    ["Alarms", raised.toLocaleString("en"), `in ${duration(rows * step)}`],
-    ["Time with a diagnosis", percent(rows ? (states.monitoring ?? 0) / rows : null), others.join(", ") || "every step"],
+    ...(scores ? scored(scores) : unscored),
+    ["Alarms", raised.toLocaleString("en"), `in ${duration(3600 * whole)}`],
+    ["Time with a diagnosis", percent(whole ? hours.monitoring / whole : null), parts],
   ];
   return html`<dl class="figures">${figures.map(([name, value, detail]) => html`<div class="panel">
     <dt>${name}</dt><dd>${value}</dd><dd class="note">${detail}</dd>

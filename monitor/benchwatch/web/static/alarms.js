@@ -1,11 +1,12 @@
 // Each alarm that is not at rest: its evidence, its advice, and what can be done about it.
-import { isSounding } from "banner";
-import { probabilities } from "connection";
-import { chance, faultWords, moment, number, words } from "format";
+import { bySeverity, isSounding } from "banner";
+import { moment } from "clock";
+import { chance, duration, faultWords, laneSeries, number, sentence, truth, words } from "format";
 import { useState } from "hooks";
+import { Action, SteadyList } from "steady";
 import { html, Panel, Table } from "view";
 
-const STATES = { // in the order shown
+const STATES = {
   unacked: "Not acknowledged",
   acked: "Acknowledged",
   rtn_unacked: "Cleared, not acknowledged",
@@ -15,83 +16,94 @@ const STATES = { // in the order shown
 };
 const SHELVES = { "15m": "15 min", "1h": "1 hour", "8h": "8 hours" };
 
-export function Alarms({ feed, send, propose }) {
-  const rank = ({ state }) => Object.keys(STATES).indexOf(state);
-  // Acknowledging must not move a card, or a second click would land on another alarm.
-  const alarms = feed.alarms.toSorted((a, b) => Math.max(rank(a), 1) - Math.max(rank(b), 1) || a.raised - b.raised);
-  return html`<${Panel} id="alarms" title="Alarms">
-    ${alarms.map((alarm) => html`<${Alarm} key=${alarm.id} ...${{ alarm, feed, send, propose }} />`)}
+export function Alarms({ operator, setOperator, ...context }) {
+  const group = (alarm) => (isSounding(alarm) ? 0 : alarm.state === "rtn_unacked" ? 1 : 2);
+  const alarms = context.feed.alarms.toSorted((a, b) => group(a) - group(b) || bySeverity(a, b));
+  const name = html`<input aria-label="Your name" placeholder="Your name" size="11" maxlength="100"
+    value=${operator} onInput=${(event) => setOperator(event.target.value)} />`;
+  return html`<${Panel} id="alarms" title="Alarms" tools=${name}>
+    <${SteadyList} class="cards" items=${alarms} keyOf=${({ id }) => id}
+      row=${(alarm, gone) => html`<${Alarm} ...${{ ...context, alarm, gone }} />`} />
     ${!alarms.length && html`<p class="note">None. An alarm appears here with its evidence and advice.</p>`}
   <//>`;
 }
 
-function Alarm({ alarm, feed, send, propose }) {
+// Every button has a place of its own, above all that changes in length.
+function Alarm({ gone, ...context }) {
+  const { alarm, view, send } = context;
   const { id, state, fault_state, probability, raised, shelved_until } = alarm;
   const [shelf, setShelf] = useState("1h");
   const act = (verb, extra) => () => send(verb, { alarm: id, ...extra });
-  const lane = feed.layout.lanes.find(({ fault }) => fault === id);
-  const label = (faults) => () => {
-    const draft = { ...extent(feed, alarm, Object.keys(faults).length > 0), faults };
-    // A label calls every other fault healthy, so where another alarmed too, a person checks it.
-    const isOther = (span) => span.alarm !== id && feed.layout.lanes.some((l) => l.state && l.fault === span.alarm);
-    const shared = feed.spans.some((s) => isOther(s) && s.start < draft.end && (s.end ?? Infinity) > draft.start);
-    // So too where the fault has several states, since the likeliest may have changed on the way.
-    const isGraded = id in faults && feed.layout.lanes.filter(({ fault }) => fault === id).length > 1;
-    return shared || isGraded ? propose({ ...draft, shared }) : send("label", draft);
-  };
-  // The evidence changes with each step, so it comes last, where it moves no button.
-  return html`<article class="alarm ${isSounding(alarm) ? "sounding" : ""}" aria-label=${words(id)}>
+  const lane = view.lanes.find(({ fault }) => fault === id), sounding = isSounding(alarm) && !gone;
+  const [verb, text] = { shelved: ["unshelve", "Unshelve"], out_of_service: ["enable", "Return to service"] }[state] ?? [];
+  return html`<article class="alarm ${sounding ? "sounding" : ""}" aria-label=${words(id)}>
     <h3>
-      <span>${isSounding(alarm) && "▲ "}${faultWords(id, fault_state)}</span>
-      ${alarm.active && probability != null && html`<span>${chance(probability)}</span>`}
+      <span title=${faultWords(id, fault_state)}>${sounding && "▲ "}${faultWords(id, fault_state)}</span>
+      ${alarm.active && !gone && probability != null && html`<span>${chance(probability)}</span>`}
     </h3>
-    <p class="note">
-      <b>${STATES[state]}${shelved_until && ` until ${moment(shelved_until)}`}</b> · ${alarm.severity} severity
+    <p class="note line">
+      <b>${gone ? "Back to normal" : STATES[state]}${shelved_until && ` until ${moment(shelved_until)}`}</b> · ${alarm.severity}
       ${raised != null && ` · raised ${moment(raised)}`}
     </p>
-    ${!lane?.state && html`<p>${alarm.message}</p>`}
-    ${alarm.advice && html`<p class="advice">${alarm.advice}</p>`}
-    <div class="tools">
-      ${state.endsWith("unacked") && html`<button class="primary" onClick=${act("ack")}>Acknowledge</button>`}
-      ${state === "out_of_service" ? html`<button onClick=${act("enable")}>Return to service</button>`
-        : state === "shelved" ? html`<button onClick=${act("unshelve")}>Unshelve</button>`
-        : html`<span class="joined">
-          <button onClick=${act("shelve", { duration: shelf })}>Shelve</button>
-          <select aria-label="Time on the shelf" onChange=${(event) => setShelf(event.target.value)}>
-            ${Object.entries(SHELVES).map(([value, text]) =>
-              html`<option value=${value} selected=${value === shelf}>${text}</option>`)}
-          </select>
-        </span>`}
+    <div class="actions">
+      <${Action} class="primary" enabled=${state.endsWith("unacked")} act=${act("ack")}>Acknowledge<//>
+      <${Action} act=${verb ? act(verb) : act("shelve", { duration: shelf })}>${text ?? "Shelve"}<//>
+      <select aria-label="Time on the shelf" onChange=${(event) => setShelf(event.target.value)}>
+        ${Object.entries(SHELVES).map(([value, text]) => html`<option value=${value} selected=${value === shelf}>${text}</option>`)}
+      </select>
     </div>
-    ${lane && raised != null && html`<div class="tools">
-      ${lane.state
-        ? html`<button onClick=${label({ [id]: fault_state ?? lane.state })}>Confirm fault</button>`
-        : html`<button onClick=${() => propose({ ...extent(feed, alarm, true), naming: true })}>Name the fault</button>`}
-      <button onClick=${label({})}>Call it healthy</button>
-    </div>`}
-    ${alarm.evidence.length > 0 && html`<${Evidence} evidence=${alarm.evidence} />`}
+    ${lane && raised != null && html`<${Labelling} ...${context} lane=${lane} />`}
+    ${!lane?.state && html`<p>${sentence(alarm.message)}</p>`}
+    ${alarm.advice && html`<p class="advice">${alarm.advice}</p>`}
+    ${alarm.evidence.length > 0 && html`<${Evidence} alarm=${alarm} />`}
   </article>`;
+}
+
+function Labelling({ alarm, lane, view, spans, labels, given, send, propose }) {
+  const { id, fault_state, onset, raised } = alarm, card = `${id} ${raised}`;
+  const done = labels.find((label) => label.id === given[card]
+    || (!label.assumed && label.start === onset && (id in label.faults || !lane.state || truth(label.faults) === "healthy")));
+  const label = (faults) => () => {
+    const draft = { ...extent(view, spans, alarm, id in faults), faults };
+    // Where another fault alarmed too, a person says which were real.
+    const isOther = (span) => span.alarm !== id && view.lanes.some((l) => l.state && l.fault === span.alarm);
+    const shared = spans.some((s) => isOther(s) && s.start < draft.end && (s.end ?? Infinity) > draft.start);
+    // So too where the fault has several states, since the likeliest may have changed on the way.
+    const isGraded = id in faults && view.lanes.filter(({ fault }) => fault === id).length > 1;
+    return shared || isGraded ? propose({ ...draft, shared, card }) : send("label", draft, card);
+  };
+  const naming = () => propose({ ...extent(view, spans, alarm, true), naming: true, card });
+  return html`<div class="actions">
+      <${Action} enabled=${!done} act=${lane.state ? label({ [id]: fault_state ?? lane.state }) : naming}>
+        ${lane.state ? "Confirm fault" : "Name the fault"}<//>
+      <${Action} enabled=${!done} act=${label({})}>Call it healthy<//>
+      <${Action} enabled=${done != null} act=${() => send("retract", { label: done.id })}>Undo label<//>
+    </div>
+    <p class="line ${done ? "" : "note"}">${done
+      ? `✓ Labelled ${truth(done.faults)}${done.end == null ? "" : ` for ${duration(done.end - done.start)}`} by ${done.by}`
+      : "A label teaches the model what this was."}</p>`;
 }
 
 // From the onset to now, or to the clear. A fault's range leaves out the tail in which the alarm
 // only waited out its off-delay, since those steps are healthy.
-function extent({ series, spans, layout }, { id, onset, raised, active, time }, faulty) {
+function extent({ series, lanes, newest }, spans, { id, onset, raised, active, time }, faulty) {
   const start = onset ?? raised;
-  const times = series.time;
-  const end = active ? times.at(-1) : (spans.findLast((span) => span.alarm === id)?.end ?? time);
-  const own = layout.lanes.filter((lane) => lane.fault === id).map((lane) => probabilities(series, lane));
+  const end = active ? newest : (spans.find((span) => span.alarm === id && span.start === raised)?.end ?? time);
+  const own = lanes.filter((lane) => lane.fault === id).map((lane) => series[laneSeries(lane)] ?? []);
   const likely = (t, at) => t >= start && t <= end && own.reduce((sum, values) => sum + values[at], 0) >= 0.5;
-  return { start, end: (faulty && times.findLast(likely)) || end };
+  return { start, end: (faulty && series.time.findLast(likely)) || end };
 }
 
-function Evidence({ evidence }) {
+function Evidence({ alarm: { id, evidence } }) {
   const heaviest = Math.max(...evidence.map(({ weight }) => Math.abs(weight)), 1e-9);
+  const isWeighed = evidence.some(({ weight }) => weight != null);
   const rows = evidence.map(({ sensor, observed, expected, unit, weight }) => [
     html`<span title=${sensor}>${words(sensor)}</span>`,
     html`<b>${typeof observed === "number" && expected != null && (observed < expected ? "↓" : "↑")}${number(observed)}</b>`,
     html`${number(expected)} <span class="note">${unit}</span>`,
-    weight != null && html`<span class="weight" style=${{ "--share": Math.max(weight, 0) / heaviest }}
-      title="Weight of evidence, in nats">${weight.toFixed(1)}</span>`,
+    weight != null && html`<span class="weight" style=${{ "--share": Math.max(weight, 0) / heaviest }}>${weight.toFixed(1)}</span>`,
   ]);
-  return html`<${Table} kind="evidence" head=${["Evidence", "Read", "Expected", "Weight"]} rows=${rows} />`;
+  const head = ["Evidence", "Read", id.startsWith("limit.") ? "Limit" : "Expected", isWeighed && "Weight"];
+  return html`<${Table} kind="evidence" head=${head} rows=${rows} />
+    ${isWeighed && html`<p class="note">Weights are in nats: each 2.3 is tenfold evidence against health.</p>`}`;
 }

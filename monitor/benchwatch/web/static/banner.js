@@ -1,5 +1,6 @@
 // The bench's state, to be read from across the room.
-import { count, duration, faultWords, moment, words } from "format";
+import { moment } from "clock";
+import { count, duration, faultWords, words } from "format";
 import { useEffect } from "hooks";
 import { html } from "view";
 
@@ -15,8 +16,11 @@ const LINKS = { connecting: "Connecting…", stopped: "✕ Daemon stopped", lost
 
 export const isSounding = ({ state }) => state === "unacked" || state === "acked";
 
+const SEVERITIES = ["critical", "high", "medium", "low"];
+export const bySeverity = (a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || a.raised - b.raised;
+
 function describe({ link, heard, status, silence, alarms = [] }) {
-  const sounding = alarms.filter(isSounding).sort((a, b) => a.raised - b.raised);
+  const sounding = alarms.filter(isSounding).sort(bySeverity);
   const names = sounding.slice(0, 3).map(({ id, fault_state }) => faultWords(id, fault_state));
   const named = names.join(" · ") + (sounding.length > 3 ? ` · ${sounding.length - 3} more` : "");
   if (link !== "live") {
@@ -37,21 +41,26 @@ function describe({ link, heard, status, silence, alarms = [] }) {
   return [tone, headline, explanation + age];
 }
 
-export function Banner({ feed }) {
+export function Banner({ feed, hold }) {
   const [tone, headline, explanation] = describe(feed);
-  const { bench = "benchwatch", link, problems, series, status, version } = feed;
-  const time = series?.time?.at(-1);
+  const { bench = "benchwatch", alarms = [], series, stored_until, status, version } = feed;
+  const time = series?.time?.at(-1) ?? stored_until;
+  const silenced = [...Map.groupBy(alarms, ({ state }) => state)].filter(([state]) => !state.endsWith("acked"))
+    .map(([state, own]) => html`<b class="silenced">${own.length} ${words(state)}</b>`);
   useEffect(() => { document.title = `${headline} · ${bench}`; }, [headline, bench]);
   return html`<header class="banner tone-${tone}">
       <div>
-        <h1 role="alert">${headline}</h1>
-        <p>${explanation}</p>
+        <h1 role="alert" title=${headline}>${headline}</h1>
+        <p title=${explanation}>${silenced}${explanation}</p>
       </div>
       <p class="bench">
         <b>${bench}</b>
         <span>${time != null && `Data as of ${moment(time)}`}</span>
-        <span>${version != null && `Model version ${version}, baseline ${status.baseline}`}</span>
+        <span>${version != null && `Model version ${version}${hold?.held ? ` (held; the latest is ${hold.latest})` : ""}, baseline ${status.baseline}`}</span>
       </p>
-    </header>
-    ${link === "live" && problems.map((problem) => html`<p class="problem" role="alert">! ${problem}</p>`)}`;
+    </header>`;
 }
+
+// At the foot of the window, where they move nothing.
+export const Problems = ({ problems }) =>
+  html`<div class="problems">${problems.map((problem) => html`<p class="problem" role="alert">! ${problem}</p>`)}</div>`;

@@ -11,8 +11,6 @@ export function useFeed() {
   return feed;
 }
 
-export const probabilities = (series, { fault, state }) => series[`p:${fault}:${state ?? ""}`];
-
 function listen(show, state = {}) {
   const socket = new WebSocket(new URL("feed", location.href).href.replace(/^http/, "ws"));
   socket.binaryType = "arraybuffer";
@@ -32,8 +30,10 @@ function listen(show, state = {}) {
     watchdog = setTimeout(giveUp, PATIENCE);
     if (typeof data !== "string") return update({ series: append(state, new Float64Array(data)) });
     const changes = JSON.parse(data);
-    if (changes.layout) changes.series = Object.fromEntries(changes.layout.columns.map((name) => [name, []]));
-    update({ ...changes, link: "live", heard: Date.now() / 1000 });
+    state = { ...state, ...changes, link: "live", heard: Date.now() / 1000 };
+    // A new layout's rows follow at once, and until then the charts keep what they have.
+    if (changes.layout) state.series = Object.fromEntries(changes.layout.columns.map((name) => [name, []]));
+    else show(state);
   };
 }
 
@@ -51,13 +51,26 @@ function append({ series, layout: { columns, capacity } }, rows) {
 async function request(path, options) {
   const response = await fetch(path, { signal: AbortSignal.timeout(15000), ...options });
   if (!response.ok) throw new Error(await response.text());
-  return response.json();
+  return response;
 }
+
+const failure = (error) => ({ ok: false, message: error.message });
 
 // Always resolves, to {ok, message}.
 export function post(path, body) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  return request(path, options).catch((error) => ({ ok: false, message: error.message }));
+  return request(path, options).then((response) => response.json()).catch(failure);
+}
+
+// Hands the file at `path` to the browser, and resolves as `post` does.
+export function save(path) {
+  return request(path, { signal: null }).then(async (response) => {
+    const download = response.headers.get("Content-Disposition").match(/filename="(.*)"/)[1];
+    const href = URL.createObjectURL(await response.blob());
+    Object.assign(document.createElement("a"), { href, download }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
+    return { ok: true, message: "The readings are downloaded" };
+  }).catch(failure);
 }
 
 // What is at `path`, read again when `revision` changes. A null path keeps the last answer.
@@ -65,7 +78,8 @@ export function useResource(path, revision) {
   const [value, setValue] = useState(null);
   useEffect(() => {
     let wanted = path != null;
-    const load = () => wanted && request(path).then((found) => wanted && setValue(found), () => setTimeout(load, RETRY));
+    const load = () => wanted && request(path).then((response) => response.json())
+      .then((found) => wanted && setValue(found), () => setTimeout(load, RETRY));
     load();
     return () => (wanted = false);
   }, [path, revision]);

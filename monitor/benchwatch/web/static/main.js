@@ -1,75 +1,72 @@
 // The live page.
 import { Alarms } from "alarms";
-import { Banner } from "banner";
-import { post, useFeed, useResource } from "connection";
+import { Banner, Problems } from "banner";
+import { Reply, useCommands } from "commands";
+import { useFeed, useResource } from "connection";
 import { words } from "format";
-import { useEffect, useState } from "hooks";
-import { Labels } from "labels";
+import { useState } from "hooks";
+import { Labels, PastAlarms } from "lists";
 import { Model } from "model";
+import { useView } from "past";
 import { render } from "preact";
+import { Probabilities } from "probabilities";
 import { Sensors } from "sensors";
-import { Trends } from "trends";
+import { Action, keepFocus, Live } from "steady";
 import { html, Panel } from "view";
 
-const LABELS_EVERY = 3; // seconds; they also come from MQTT and the command line
+const POLL = 2; // seconds; labels and rollbacks also come from MQTT and the command line
+const NONE = { total: 0, latest: [], shown: [] };
 
 function App() {
-  const feed = useFeed();
-  return html`<${Banner} feed=${feed} />${feed.layout && html`<${Bench} feed=${feed} />`}`;
+  const feed = useFeed(), live = feed.link === "live";
+  const hold = useResource(live ? "model" : null, `${Math.floor(feed.heard / POLL)} ${feed.version}`);
+  return html`<${Live.Provider} value=${live}>
+    <${Banner} feed=${feed} hold=${hold} />
+    ${feed.layout && html`<${Bench} feed=${feed} hold=${hold} />`}
+    ${live && html`<${Problems} problems=${feed.problems} />`}
+  <//>`;
 }
 
-function Bench({ feed }) {
-  const [reply, setReply] = useState(null);
+function Bench({ feed, hold }) {
+  const commands = useCommands(), view = useView(feed);
+  const { send, download, simulate, reply } = commands;
   const [draft, propose] = useState(null);
-  const [rows, setRows] = useState(900);
-  const [operator, setOperator] = useState(localStorage.operator ?? "");
-  useEffect(() => { localStorage.operator = operator; }, [operator]);
   const live = feed.link === "live";
   const current = live && feed.status.state !== "no_data";
-  const revision = `${Math.floor(feed.heard / LABELS_EVERY)} ${reply?.id}`;
-  const labels = useResource(live ? "labels" : null, revision) ?? { total: 0, latest: [] };
+  const revision = `${Math.floor(feed.heard / POLL)} ${reply?.id}`;
+  const labels = useResource(live ? `labels?${view.query}` : null, revision) ?? NONE;
+  const alarms = useResource(live ? `alarms?${view.query}` : null, revision) ?? NONE;
+  const spans = withLatest(alarms.shown, feed.alarms);
 
-  async function request(path, body) {
-    const answer = await post(path, body);
-    setReply(answer);
-    if (answer.ok) setTimeout(() => setReply((shown) => (shown === answer ? null : shown)), 4000);
-    return answer.ok;
-  }
-  const send = (verb, body) => request(`commands/${verb}`, { ...body, by: operator.trim() || undefined });
-  const newest = feed.series.time?.at(-1);
-  const range = [newest - rows * feed.layout.resolution, newest];
-
-  return html`<fieldset disabled=${!live} class=${current ? "" : "stale"}>
-      <main>
-        <div class="side">
-          <${Alarms} ...${{ feed, send, propose }} />
-          ${feed.controls && html`<${Simulator} faults=${feed.controls} request=${request} />`}
-          <${Labels} ...${{ labels, send, operator, setOperator }} />
-        </div>
-        <div class="charts">
-          ${newest == null
-            ? html`<${Panel} id="timeline" title="Fault probabilities"><p class="note">No readings yet.</p><//>`
-            : html`<${Trends} ...${{ feed, range, current, rows, setRows, draft, propose, send }} labels=${labels.latest} />
-              <${Sensors} ...${{ feed, range, current }} />`}
-        </div>
-        <${Model} ...${{ feed, current }} />
-      </main>
-    </fieldset>
-    <div role="status">${reply && html`<p class="reply ${reply.ok ? "" : "refused"}">
-      ${reply.ok ? "✓ " : "✕ Failed: "}${reply.message}
-      ${!reply.ok && html`<button onClick=${() => setReply(null)}>Dismiss</button>`}
-    </p>`}</div>`;
+  return html`<main class="${current ? "" : "stale"} ${live ? "" : "lost"}">
+      <div class="side"><${Alarms} ...${{ ...commands, feed, view, spans, propose }} labels=${labels.latest} /></div>
+      <div class="charts">
+        ${feed.controls && html`<${Simulator} ...${feed.controls} simulate=${simulate} />`}
+        <${Probabilities} ...${{ feed, view, current, spans, draft, propose, send, download }} labels=${labels.shown} />
+        ${view.newest != null && html`<${Sensors} ...${{ feed, view, current }} />`}
+        <div class="lists"><${PastAlarms} ...${{ alarms, view, download }} /><${Labels} ...${{ labels, send }} /></div>
+        <${Model} ...${{ feed, current, hold }} />
+      </div>
+    </main>
+    <${Reply} ...${commands} />`;
 }
 
-function Simulator({ faults, request }) {
-  return html`<${Panel} id="simulator" title="Simulated engine" note="Break it, and watch the diagnosis">
+// The feed knows of an alarm before the store does.
+function withLatest(stored, alarms) {
+  const fresh = alarms.filter(({ id, raised, active }) => active && !stored.some((span) => span.alarm === id && span.start === raised));
+  return [...stored, ...fresh.map(({ id, fault_state, raised }) => ({ alarm: id, state: fault_state, start: raised }))];
+}
+
+function Simulator({ faults, waiting, simulate }) {
+  return html`<${Panel} id="simulator" title="Simulated engine" note=${waiting ?? "Break it, and watch the diagnosis"}>
     <div class="faults">
-      ${Object.entries(faults).map(([fault, injected]) => html`<button key=${fault} class=${injected ? "primary" : ""}
-        onClick=${() => request(`simulator/${injected ? "repair" : "inject"}`, { fault })}>
+      ${Object.entries(faults).map(([fault, injected]) => html`<${Action} key=${fault} class=${injected ? "primary" : ""}
+        enabled=${!waiting} act=${() => simulate(injected ? "repair" : "inject", fault)}>
         <small>${injected ? "Repair" : "Inject"}</small> ${words(fault)}
-      </button>`)}
+      <//>`)}
     </div>
   <//>`;
 }
 
+keepFocus();
 render(html`<${App} />`, document.getElementById("app"));

@@ -1,13 +1,14 @@
 // Each sensor's readings, within the band that the model expects of a healthy engine.
+import { timeAxis } from "clock";
 import { number, words } from "format";
 import { useState } from "hooks";
 import { axis, colour, Plot } from "plot";
-import { timeAxis } from "trends";
 import { html, Key, Panel } from "view";
 
 const BAND = 3; // standard deviations to each side
+const KINDS = ["observed", "expected", "spread"];
 
-export function Sensors({ feed: { sensors, series }, range, current }) {
+export function Sensors({ feed: { sensors, alarms, series: live }, view: { series, range }, current }) {
   const [relative, setRelative] = useState(false);
   const first = Math.max(series.time.findIndex((time) => time >= range[0]) - 1, 0);
   const tools = html`
@@ -15,26 +16,34 @@ export function Sensors({ feed: { sensors, series }, range, current }) {
     <button aria-pressed=${relative} onClick=${() => setRelative(true)}>Difference from expected</button>`;
   return html`<${Panel} id="sensors" title="Sensors" tools=${tools}>
     <ul class="sensors">
-      ${sensors.filter(([name]) => `observed:${name}` in series).map((sensor) =>
-        html`<${Sensor} key=${sensor[0]} ...${{ sensor, series, first, range, current, relative }} />`)}
+      ${sensors.map((sensor) => html`<${Sensor} key=${sensor[0]} trouble=${troubleOf(sensor[0], alarms)}
+        ...${{ sensor, series, live, first, range, current, relative }} />`)}
     </ul>
     <${Key} entries=${{ reading: "Reading", band: `Expected in health, ± ${BAND} standard deviations` }} />
   <//>`;
 }
 
-function Sensor({ sensor: [name, unit, states, isOperatingPoint], series, first, range, current, relative }) {
-  const [observed, expected, spread] = ["observed", "expected", "spread"].map((kind) => series[`${kind}:${name}`].slice(first));
+// Such as "stuck", from the sensor's own alarm or from that of many which froze together.
+function troubleOf(name, alarms) {
+  const own = alarms.find(({ id, active }) => active && id === `sensor.${name}`);
+  const frozen = alarms.find(({ id, active }) => active && id === "unexplained")
+    ?.evidence.some(({ sensor, weight }) => sensor === name && weight == null);
+  return own?.message.slice(name.length + 1).replace(/^is /, "") ?? (frozen && "stuck");
+}
+
+function Sensor({ sensor: [name, unit, states, isOperatingPoint], trouble, series, live, first, range, current, relative }) {
+  const [observed, expected, spread] = KINDS.map((kind) => (series[`${kind}:${name}`] ?? series.time.map(() => null)).slice(first));
   const banded = !isOperatingPoint && !states?.length;
   const origin = (at) => (relative && banded ? expected[at] : 0);
   const shifted = (value, at) => (value == null || origin(at) == null ? null : value - origin(at));
   const edge = (side) => expected.map((mean, at) =>
     (banded && mean != null ? shifted(mean + side * BAND * spread[at], at) : null));
-  const [now, usual, sd] = [observed, expected, spread].map((values) => (current ? values.at(-1) : null));
+  const [now, usual, sd] = KINDS.map((kind) => (current ? live[`${kind}:${name}`]?.at(-1) : null));
   const outside = banded && now != null && usual != null && Math.abs(now - usual) > BAND * sd;
   const remark = now == null ? "no reading" : isOperatingPoint ? "operating point"
     : banded && usual != null ? `expected ${number(usual)}` : "";
-  return html`<li class=${outside ? "outside" : ""}>
-    <h3 title=${name}>${words(name)}</h3>
+  return html`<li class=${trouble ? "troubled" : outside ? "outside" : ""}>
+    <h3 title=${name}>${trouble && html`<mark>! ${trouble}</mark> `}${words(name)}</h3>
     <p>
       <b>${outside && (now < usual ? "↓" : "↑")}${states?.[now] ?? number(now)}</b> ${unit}
       <span class="note">${remark}</span>

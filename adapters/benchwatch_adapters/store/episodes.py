@@ -34,5 +34,10 @@ class Episodes:
             self.end(fault, math.inf)
             self.begin(timeline, fault, -math.inf)
 
+    def prune(self) -> None:
+        """Drop those whose cases are gone."""
+        cases = "FROM cases WHERE timeline = episodes.timeline AND time BETWEEN start AND stop"
+        self._db.all(f"DELETE FROM episodes WHERE stop NOT NULL AND NOT EXISTS (SELECT 1 {cases})")
+
     def rename(self, old: str, new: str) -> None:
         self._db.all("UPDATE episodes SET fault = ? WHERE fault = ?", new, old)

@@ -10,7 +10,7 @@ from typing import TypeVar
 from benchwatch.config import Config
 from benchwatch.daemon.vitals import Signal, Vitals
 from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Rejected, Status, Steps
-from benchwatch.pipeline.labels.orders import Review
+from benchwatch.pipeline.labels.commands import Review
 from benchwatch.state import Recorder
 from benchwatch.state.review import REVIEWED, review
 from benchwatch_adapters.store import Store, StoreError

@@ -22,8 +22,8 @@ from benchwatch.pipeline.events import (
     TimelineEnded,
 )
 from benchwatch.pipeline.labels.book import with_current_names
+from benchwatch.pipeline.labels.commands import Review, carry_out
 from benchwatch.pipeline.labels.keeper import LabelKeeper
-from benchwatch.pipeline.labels.orders import Review, carry_out
 from benchwatch.pipeline.matching import current_habits, plain_layout
 from benchwatch.pipeline.model import Diagnoser, Findings, Model
 from benchwatch.pipeline.steps.intake import Intake
@@ -192,7 +192,8 @@ class Pipeline:
         )
         self._state = steps.states[-1]
         worst = np.column_stack((findings.faulty, findings.unexplained)).max(axis=1)
-        return [steps, *changes, *self._labels.observe(block, worst, changes, self._now)]
+        alarming = np.asarray(active[:, self._board.diagnosed].any(axis=1))
+        return [steps, *changes, *self._labels.observe(block, worst, alarming, changes, self._now)]
 
     def _states(self, block: Screened, findings: Findings) -> list[BenchState]:
         learning = block.cases & (not self._diagnoser.is_ready)

@@ -56,7 +56,7 @@ class Recorder:
         self._backlog.extend(item for item in work if not isinstance(item[0], Steps | Commissioned))
         loss = None
         try:
-            if work or self._sent:
+            if work or self._sent or self._has_new_names:
                 self._commit(work)
         except NoRoomError as error:
             loss = str(error)

@@ -40,6 +40,7 @@ def prune(store: Store, config: Config) -> None:
             has_more = True
             while has_more and store.database.used_bytes() > FILL * most - LOG_BYTES:
                 has_more = history.delete_oldest(span.timeline, span.start, span.stop)
+        store.episodes.prune()
 
 
 def _needed(labels: list[Label], config: Config) -> list[Span]:

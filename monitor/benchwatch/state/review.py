@@ -10,7 +10,7 @@ from benchwatch.config import Config
 from benchwatch.config.times import moment_text
 from benchwatch.pipeline import commands
 from benchwatch.pipeline.labels.book import SIGNAL, LabelBook, is_healthy, with_current_names
-from benchwatch.pipeline.labels.orders import Review, carry_out, new_label
+from benchwatch.pipeline.labels.commands import Review, carry_out, new_label
 from benchwatch.pipeline.labels.spans import Span, resolve, subtract, within
 from benchwatch.state.identity import layout_of
 from benchwatch.state.renaming import alarm_episodes, imported_network

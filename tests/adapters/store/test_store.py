@@ -92,6 +92,16 @@ def test_no_jump_of_the_clock_deletes_anything(tmp_path, jump):
     assert history.count(1, T0, T0 + 3000) == 3000
 
 
+def test_an_alarm_is_remembered_as_long_as_its_cases(tmp_path):
+    rig = Rig(f'{PUMP}[history]\nkeep = "5m"', tmp_path)
+    rig.feed(pump_rows(600))
+    rig.learn()
+    for health in (500, 100):
+        rig.feed(np.vstack([pump_rows(30, seed=1, pressure=-12), pump_rows(health, seed=2)]))
+    rig.recorder.prune()
+    assert [round(e.start - T0, -1) for e in rig.store.episodes.all()] == [1130]
+
+
 def test_the_cases_of_a_retracted_label_can_be_labelled_again(tmp_path):
     rig = Rig(f'{PUMP}[history]\nkeep = "1m"', tmp_path)
     rig.feed(pump_rows(2000))

@@ -123,6 +123,20 @@ def test_reload_keeps_a_good_config_and_clears_obsolete_alarms(rig, plant):
     assert retained["status"]["problems"] == {}
 
 
+def test_an_alarm_outlasts_the_renaming_of_its_fault_and_sensor(rig, plant):
+    commission(rig.start(), plant)
+    rig.feed(plant.rows(30, blocked=True))
+    rig.wait_for("alarms/filter_blocked", state="unacked")
+    renamed = CONFIG.replace("filter_blocked]", 'clog]\nrenamed_from = "filter_blocked"')
+    rig.write_config(re.sub(r'(?<!field = ")pressure', "p_fuel", renamed))
+    rig.daemon.reload()
+    rig.wait_for("model", lambda model: {"clog", "p_fuel"} <= set(model["nodes"]))
+    rig.feed(plant.rows(60, blocked=True))
+    assert rig.wait_for("diagnosis", time=plant.time - 2)["alarms"] == ["clog"]
+    alarms = [(e["alarm"], e["cause"]) for e in rig.heard("events") if e["type"] == "alarm"]
+    assert [cause for alarm, cause in alarms if alarm == "clog"] == ["renamed"]
+
+
 def test_the_death_of_the_network_thread_ends_the_process(tmp_path):
     with Rig(tmp_path, CONFIG, command=(sys.executable, "-c", BRITTLE_NETWORK)).start() as rig:
         rig.send([{}])

@@ -37,6 +37,13 @@ def test_an_open_fault_label_ends_with_the_repair(rig, pause):
     assert rig.active() == []
 
 
+def test_a_fault_label_opened_after_the_stop_does_not_cover_the_repaired_engine(rig):
+    rig.feed(np.vstack([pump_rows(50, seed=2, pressure=-12), np.zeros((100, 4))]))
+    rig.command("label", faults=CLOG)
+    rig.feed(np.vstack([np.zeros((100, 4)), pump_rows(300, seed=3)]))
+    assert rig.taught()["clog"] < 10
+
+
 def test_a_fault_label_left_open_by_a_slip_ends_where_health_came_back(rig):
     span = recent(rig, 100, pressure=-12)
     rig.feed(pump_rows(500, seed=2))

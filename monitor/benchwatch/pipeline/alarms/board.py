@@ -73,6 +73,7 @@ class AlarmBoard:
         self._tolerance = config.step / 4  # for jitter in the steps' times
         self._gap, self._can_stop = config.gap, config.running is not None
         self.ids = tuple(rule.id for rule in self._rules)
+        self.diagnosed = np.array([rule.is_diagnosed for rule in self._rules])
         self._columns = {name: column for column, name in enumerate(self.ids)}
         before, self.alarms = self.alarms, {}
         for rule in self._rules:

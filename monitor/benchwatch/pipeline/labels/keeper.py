@@ -14,7 +14,7 @@ from benchwatch.pipeline.labels.recovery import Recovery
 from benchwatch.pipeline.labels.signal import LabelSignal
 from benchwatch.pipeline.steps.screening import Screened
 from benchwatch_adapters.store.records import Label, just_after, just_before
-from benchwatch_bn.arrays import Floats
+from benchwatch_bn.arrays import Flags, Floats
 
 
 class Ending(NamedTuple):
@@ -58,9 +58,14 @@ class LabelKeeper:
         return [Commissioned()]
 
     def observe(
-        self, block: Screened, worst: Floats, changes: list[AlarmChanged], now: float
+        self,
+        block: Screened,
+        worst: Floats,
+        alarming: Flags,
+        changes: list[AlarmChanged],
+        now: float,
     ) -> list[Event]:
-        """`worst` is each step's highest probability of a fault or of `unexplained`."""
+        """`worst` and `alarming` are as for `Recovery.follow`."""
         times, events = block.rows.times, list[Event]()
         if not self._has_heard_steps:
             self._has_heard_steps = True
@@ -70,7 +75,7 @@ class LabelKeeper:
         cases = times[block.cases]
         endings = [
             Ending(since, min(since, faulty_at), "the readings are healthy again", healthy=False)
-            for since, faulty_at in self._recovery.follow(times, worst)
+            for since, faulty_at in self._recovery.follow(times, worst, alarming)
         ]
         before = np.append(self._last_case, cases)
         for last in before[:-1][np.diff(before) > self._config.gap].tolist():

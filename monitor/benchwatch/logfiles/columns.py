@@ -5,7 +5,7 @@ from functools import partial
 
 from benchwatch.config import Config, SensorConfig
 from benchwatch.logfiles.ranges import LabelColumn
-from benchwatch.logfiles.words import GENERAL_COLUMNS, States, Vocabulary
+from benchwatch.logfiles.words import GENERAL_COLUMNS, HEALTHY_WORDS, States, Vocabulary
 from benchwatch_adapters.logs.errors import warn
 from benchwatch_adapters.logs.headings import fold, known_unit, split_unit
 from benchwatch_adapters.logs.log import Channel, Log
@@ -58,6 +58,17 @@ def label_columns(
         return partial(vocabulary.of_bench, owner=own[0] if len(own) == 1 else None)
 
     return [(column, LabelColumn(meaning(column, own))) for column, own in owners.items()]
+
+
+def names_health(log: Log, name: str) -> bool:
+    """Whether the column's first rows have a word for health, so that it holds labels."""
+    column = log.find(name)
+    return any(
+        fold(word) in HEALTHY_WORDS
+        for table in (sheet.table for sheet in log.sheets)
+        if column and column in table.head.frame.columns
+        for word in table.cells(table.head, column).text().drop_nulls().unique()
+    )
 
 
 def _sensor_columns(config: Config, log: Log) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchwatch.config import Config
-from benchwatch.logfiles.columns import label_columns, sensor_channels
+from benchwatch.logfiles.columns import label_columns, names_health, sensor_channels
 from benchwatch.logfiles.label_file import read_label_file
 from benchwatch.logfiles.ranges import LabelRange, RangeBuilder
 from benchwatch.logfiles.unlisted_faults import with_unlisted_faults
@@ -40,7 +40,8 @@ def read_bench_log(
         if not labels:
             signals = [channel.signal for channel in channels.values()]
             config = with_unlisted_faults(config, log, signals, learned or {})
-        columns = [] if labels or not config.faults else label_columns(config, log.find, ("label",))
+        has_columns = not labels and (config.faults or names_health(log, "label"))
+        columns = label_columns(config, log.find, ("label",)) if has_columns else []
         unseen = np.isin(np.arange(sensors), list(channels))
         for index, (name, column) in enumerate(columns, sensors):
             channels[index] = Channel(name, column.read, numeric=False)

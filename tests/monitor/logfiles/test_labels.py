@@ -93,6 +93,13 @@ def test_a_label_that_could_be_a_slip_is_refused(tmp_path, heading, label, compl
         labelled(tmp_path, ["ok", label], heading=heading, config=TWO_FAULTS)
 
 
+def test_without_any_fault_in_the_config_labels_still_count(tmp_path):
+    config = 'bench = "b"\n[sensors.speed]'
+    ranges = labelled(tmp_path, ["ok", "overheat"], config=config)
+    assert ranges == [(0, 0, {}), (1, 1, {"overheat": "present"})]
+    assert labelled(tmp_path, ["idle", "full load"], config=config) == []
+
+
 def test_an_old_log_may_use_the_old_names(tmp_path):
     config = TWO_FAULTS + 'renamed_from = "drip"\nrenamed_states = { bad = "severe" }'
     for heading, label in (("drip", "bad"), ("label", "drip=bad"), ("label", "bad")):

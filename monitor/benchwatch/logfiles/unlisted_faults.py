@@ -32,7 +32,8 @@ def with_unlisted_faults(
         # A column that repeats the other faults' names is no fault of its own.
         is_fault = words == {PRESENT} or (listed and words and not words & names)
         if is_fault and (own := state_name(column)) and own not in config.sensors:
-            faults.setdefault(own, FaultConfig(label_column=column))
+            states = HEALTHY, *sorted(map(str, words))
+            faults.setdefault(own, FaultConfig(states=states, label_column=column))
             warn(f"{log.path}: {column!r} labels a fault that the config lacks")
     return replace(config, faults=faults)
 

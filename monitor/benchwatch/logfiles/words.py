@@ -65,7 +65,7 @@ def resembles_health(name: str) -> bool:
 
 def _is_own_name(word: str) -> bool:
     """`2`, `yes` and `faulty` say that something is wrong, but not what."""
-    return bool(re.match("[a-z]", word)) and word not in YES_WORDS | _FAULTY_WORDS | {PRESENT}
+    return not re.fullmatch(r"[-\d_e]*", word) and word not in YES_WORDS | _FAULTY_WORDS | {PRESENT}
 
 
 class Vocabulary:
@@ -149,7 +149,7 @@ class Vocabulary:
     def _may_gain(self, fault: str, state: str) -> bool:
         """A fault that is only present or not has no kinds, and another's name is no kind."""
         is_graded = list(self._states[fault].values())[1:] != [PRESENT]
-        is_column = state_name(fault) in GENERAL_COLUMNS or not _is_own_name(state)
+        is_column = state_name(fault) in GENERAL_COLUMNS
         return state not in self._faults and (is_graded or is_column)
 
     def _is_healthy(self, name: str) -> bool:

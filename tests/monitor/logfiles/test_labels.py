@@ -74,8 +74,8 @@ def test_one_column_may_name_the_faults(tmp_path):
 @pytest.mark.parametrize("keys", ["", 'label_column = "label"', 'states = ["healthy", "a", "b"]'])
 def test_another_fault_never_becomes_a_state_of_the_only_one(tmp_path, keys):
     config = f'bench = "b"\n[sensors.speed]\n[faults.clog]\n{keys}'
-    ranges = labelled(tmp_path, ["ok", "Overheat", "leak=severe", "1"], config=config)
-    assert [states for _, _, states in ranges[:3]] == [{}, {"overheat": "present"}, SEVERE]
+    ranges = labelled(tmp_path, ["ok", "2nd stage", "leak=severe", "1"], config=config)
+    assert [states for _, _, states in ranges[:3]] == [{}, {"2nd_stage": "present"}, SEVERE]
     assert list(ranges[3].states) == ["clog"]
 
 
@@ -83,6 +83,7 @@ def test_another_fault_never_becomes_a_state_of_the_only_one(tmp_path, keys):
     ("heading", "label", "complaint"),
     [
         ("blocked", "overheat", "no state of blocked"),
+        ("blocked", "2", "no state of blocked"),
         ("leak", "blocked", "no state of leak"),
         ("label", "blokced", "did you mean 'blocked'"),
         ("label", "2", "names no fault"),
@@ -98,6 +99,14 @@ def test_without_any_fault_in_the_config_labels_still_count(tmp_path):
     ranges = labelled(tmp_path, ["ok", "overheat"], config=config)
     assert ranges == [(0, 0, {}), (1, 1, {"overheat": "present"})]
     assert labelled(tmp_path, ["idle", "full load"], config=config) == []
+
+
+def test_a_graded_fault_that_the_config_lacks_keeps_its_grades(tmp_path):
+    with pytest.warns(LogWarning, match="'wear' labels a fault that the config lacks"):
+        ranges = labelled(
+            tmp_path, ["0,healthy", "0,mild"], heading="blocked,wear", config=TWO_FAULTS
+        )
+    assert ranges == [(0, 0, {}), (1, 1, {"wear": "mild"})]
 
 
 def test_an_old_log_may_use_the_old_names(tmp_path):

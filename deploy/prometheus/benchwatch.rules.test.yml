@@ -71,6 +71,23 @@ tests:
           - exp_labels: {job: benchwatch, instance: a, bench: cell-3, severity: critical}
             exp_annotations: {summary: "cell-3: no readings arrive, so nothing is diagnosed"}
 
+  - name: the gateway is switched off after the engine stopped
+    interval: 1m
+    input_series:
+      - series: benchwatch_state{job="benchwatch", instance="a", bench="cell-3", state="no_data"}
+        values: 0 1x30
+      - series: benchwatch_engine_stopped{job="benchwatch", instance="a", bench="cell-3"}
+        values: 1x31
+      - series: benchwatch_last_sample_timestamp_seconds{job="benchwatch", instance="a", bench="cell-3"}
+        values: 1x31
+    alert_rule_test:
+      - {eval_time: 30m, alertname: BenchwatchNoData, exp_alerts: []}
+      - eval_time: 30m
+        alertname: BenchwatchNoDataAtRest
+        exp_alerts:
+          - exp_labels: {job: benchwatch, instance: a, bench: cell-3, severity: low}
+            exp_annotations: {summary: "cell-3: no readings arrive since the engine stopped"}
+
   - name: failing parts
     interval: 1m
     input_series:

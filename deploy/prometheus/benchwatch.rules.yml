@@ -16,10 +16,21 @@ groups:
             benchwatch_state{state="no_data"} == 1
             or time() - (benchwatch_last_sample_timestamp_seconds > 0) > 900
           )
+          unless on (job, instance) benchwatch_engine_stopped == 1
         for: 30s
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.bench }}: no readings arrive, so nothing is diagnosed"
+
+      # A gateway switched off after the test. A start that it misses would go unwatched.
+      - alert: BenchwatchNoDataAtRest
+        expr: >-
+          max by (job, instance, bench) (benchwatch_state{state="no_data"} == 1)
+          and on (job, instance) benchwatch_engine_stopped == 1
+        for: 30s
+        labels: {severity: low}
+        annotations:
+          summary: "{{ $labels.bench }}: no readings arrive since the engine stopped"
 
       - alert: BenchwatchUnfamiliar
         expr: benchwatch_state{state="unfamiliar"} == 1

@@ -16,6 +16,7 @@ _ALARM = ("alarm", "severity")
 CATALOGUE = {
     "info": Metric("Always 1", ("version",)),
     "state": Metric("1 for the bench's current state", ("state",)),
+    "engine_stopped": Metric("1 if the engine was off when last heard of"),
     "baseline_confirmed": Metric("1 once a person has vouched for the healthy baseline"),
     "fault_probability": Metric("1 minus the probability of healthy", ("fault",)),
     "fault_state_probability": Metric("Probability of each state", ("fault", "state")),

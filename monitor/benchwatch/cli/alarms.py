@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from benchwatch.cli.console import By, ConfigPath, Reason, console, print_table
+from benchwatch_bn.errors import InputError
 
 AlarmId = Annotated[str, typer.Argument(metavar="ALARM", help="Such as limit.oil_pressure.")]
 
@@ -30,9 +31,17 @@ def alarms(config_path: ConfigPath) -> None:
             )
 
 
-def ack(config_path: ConfigPath, alarm: AlarmId, by: By = None, reason: Reason = "") -> None:
-    """Acknowledge an alarm. This teaches the model nothing."""
-    _act(config_path, "ack", by, alarm=alarm, reason=reason)
+def ack(
+    config_path: ConfigPath,
+    names: Annotated[list[str] | None, typer.Argument(metavar="[ALARM]...")] = None,
+    every: Annotated[bool, typer.Option("--all", help="All that await it.")] = False,
+    by: By = None,
+    reason: Reason = "",
+) -> None:
+    """Acknowledge alarms. This teaches the model nothing."""
+    if every == bool(names):
+        raise InputError("name the alarms, or give --all")
+    _act(config_path, "ack", by, alarm=names or "*", reason=reason)
 
 
 def shelve(
@@ -61,7 +70,7 @@ def enable(config_path: ConfigPath, alarm: AlarmId, by: By = None, reason: Reaso
     _act(config_path, "enable", by, alarm=alarm, reason=reason)
 
 
-def _act(config_path: Path, verb: str, by: str | None, **fields: str) -> None:
+def _act(config_path: Path, verb: str, by: str | None, **fields: object) -> None:
     from benchwatch.cli.stores import opened, send
 
     with opened(config_path, writes=True) as (config, store):

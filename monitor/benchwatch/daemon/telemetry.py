@@ -111,6 +111,7 @@ class Telemetry:
         status = self._pipeline.status
         yield "info", (self._release,), 1
         yield from (("state", (s,), s == status.state) for s in get_args(BenchState))
+        yield "engine_stopped", (), self._pipeline.is_engine_off
         yield "baseline_confirmed", (), status.baseline == "confirmed"
         steps = None if status.state == "no_data" else self._steps
         yield from self._diagnosis(steps) if steps else ()

@@ -14,6 +14,7 @@ MAX_BYTES = 16_384
 MAX_BRACKETS = 100  # which bounds its nesting
 EXPIRY = 300.0  # seconds; a queued copy cannot be told from a live one in any other way
 LONGEST_SHELF = 7 * 86400.0
+ALL_ALARMS = "*"
 
 Word = Annotated[str, msgspec.Meta(min_length=1, max_length=128)]
 Moment = float | str  # Unix time or ISO 8601
@@ -54,6 +55,10 @@ class Rebaseline(Command, frozen=True, kw_only=True):
     """The engine was swapped."""
 
 
+class Acknowledge(Command, frozen=True, kw_only=True):
+    alarm: Word | Annotated[tuple[Word, ...], msgspec.Meta(min_length=1)]  # or ALL_ALARMS
+
+
 class AlarmCommand(Command, frozen=True, kw_only=True):
     alarm: Word
 
@@ -72,7 +77,7 @@ VERBS: dict[str, type[Command]] = {
     "retract": Retract,
     "confirm": Confirm,
     "rebaseline": Rebaseline,
-    "ack": AlarmCommand,
+    "ack": Acknowledge,
     "shelve": Shelve,
     "unshelve": AlarmCommand,
     "disable": AlarmCommand,

@@ -77,6 +77,11 @@ class Pipeline:
         return self._model.version
 
     @property
+    def is_engine_off(self) -> bool:
+        """When last heard of, be that before a silence or a restart."""
+        return self._board.idle and self._config.running is not None
+
+    @property
     def patience(self) -> float:
         return self._intake.silence.patience
 
@@ -151,7 +156,7 @@ class Pipeline:
 
     def _new_screen(self, config: Config) -> Screen:
         screen = Screen(config)
-        screen.stuck.know(current_habits(self._model.habits, self._model.layout, self._layout))
+        screen.know(current_habits(self._model.habits, self._model.layout, self._layout))
         screen.stuck.recall(self._board.frozen_readings())
         return screen
 
@@ -169,7 +174,7 @@ class Pipeline:
     def _step(self, rows: Rows) -> list[Event]:
         if not len(rows.times):
             return []
-        block = self._screen.screen(rows)
+        block = self._screen.screen(rows, self._board.taken_sensors)
         findings = self._diagnoser.diagnose(block)
         active, changes = self._board.update(block, findings, self._diagnoser)
         steps = Steps(
@@ -202,6 +207,8 @@ class Pipeline:
         return [names[code] for code in codes.tolist()]
 
     def _act(self, review: Review, verb: str, command: commands.Command, now: float) -> Outcome:
+        if isinstance(command, commands.Acknowledge):
+            return Outcome(*self._board.acknowledge(command, self._stamp()))
         if isinstance(command, commands.AlarmCommand):
             changes = self._board.command(verb, command, self._stamp(), now)
             return Outcome(changes, f"alarm {command.alarm} is {self.alarms[command.alarm].state}")
@@ -225,7 +232,7 @@ class Pipeline:
         if model.layout and self._model.layout and model.layout != self._model.layout:
             self._screen.unsettle()
         self._model = model
-        self._screen.stuck.know(current_habits(model.habits, model.layout, self._layout))
+        self._screen.know(current_habits(model.habits, model.layout, self._layout))
         self._diagnoser = Diagnoser(self._config, self._layout, model, self._diagnoser)
         is_ready = self._diagnoser.is_ready
         if self._state == "monitoring" and not is_ready:

@@ -122,6 +122,8 @@ def test_alarm_commands_work_without_a_daemon():
     run("disable pump.toml sensor.heat")
     listed = [line.split()[:2] for line in run("alarms pump.toml").splitlines()[1:]]
     assert listed == [["clog", "shelved"], ["sensor.heat", "out_of_service"]]
+    assert "clog is shelved; alarm sensor.flow is" in run("ack pump.toml clog sensor.flow")
+    assert "no alarm awaits" in run("ack pump.toml --all")
 
 
 def test_history_rollback_and_export():

@@ -98,7 +98,7 @@ def test_a_subscription_that_is_granted_but_denied_raises_alarms(tmp_path, plant
     config = CONFIG.replace('max_age = "10m"', "").replace('step = "1s"', 'step = "100ms"')
     with Rig(tmp_path, config, f"acl_file {acl}").start() as rig:
         rig.send(plant.rows(10))
-        rig.wait_for("alarms/sensor.pressure", state="unacked")
+        assert "pressure" in rig.wait_for("alarms/sensor.load", state="unacked")["message"]
         first, *_, heartbeat = rig.daemon.until(
             lambda: rig.heard("status")[1:] and rig.heard("status")
         )

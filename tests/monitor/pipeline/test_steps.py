@@ -129,7 +129,7 @@ def test_silence_is_no_data_and_then_an_alarm():
     rig.wait(4)
     assert (rig.pipeline.status.state, rig.raised()) == ("no_data", [])
     rig.wait(10)
-    assert rig.raised() == ["sensor.a", "sensor.b"]
+    assert rig.raised() == ["sensor.a"]
 
 
 def test_bad_readings_alone_are_no_data():

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from benchwatch.config import Config
 from benchwatch.config.checks import RESERVED_FAULT, check_known
 from benchwatch.config.renames import current_fault, current_state
-from benchwatch.pipeline.alarms.conditions import TROUBLES, Conditions, Thresholds
+from benchwatch.pipeline.alarms.conditions import Conditions, Thresholds, sensor_alarm
 from benchwatch.pipeline.alarms.lifecycle import NORMAL, next_state
 from benchwatch.pipeline.alarms.rules import Rule, alarm_rules
-from benchwatch.pipeline.commands import AlarmCommand, Shelve
+from benchwatch.pipeline.commands import ALL_ALARMS, Acknowledge, AlarmCommand, Shelve
 from benchwatch.pipeline.events import AlarmChanged, AlarmState, AlarmStatus, Evidence
 from benchwatch.pipeline.model import Diagnoser, Findings
+from benchwatch.pipeline.steps.outages import Taken
 from benchwatch.pipeline.steps.screening import Screened
 from benchwatch.pipeline.steps.stepper import SILENT
 from benchwatch_bn.arrays import Flags
@@ -212,15 +213,34 @@ class AlarmBoard:
             if reading.weight is None and isinstance(reading.observed, float)
         }
 
+    def taken_sensors(self) -> Taken:
+        places, taken = self._thresholds.places, {}
+        for name, place in places.items():
+            alarm = self.alarms[f"sensor.{name}"]
+            if alarm.active or alarm.state in (AlarmState.SHELVED, AlarmState.OUT_OF_SERVICE):
+                told = alarm.evidence if alarm.active else ()
+                taken[place] = frozenset(places.get(e.sensor, place) for e in told) | {place}
+        return taken
+
     def fall_silent(self, time: float) -> list[AlarmChanged]:
-        """Nothing is heard from any sensor."""
-        events = []
-        for rule in self._rules:
-            alarm = self.alarms[rule.id]
-            if rule.kind == "sensor" and not alarm.active and not self._is_suppressed(rule):
-                message = f"{self._thresholds.names[rule.subject]} {TROUBLES[SILENT]}"
-                events.append(self._raise(replace(alarm, message=message, evidence=()), time, time))
-        return events
+        """Nothing is heard from any sensor. One alarm stands for all that have none yet."""
+        taken, known = self.taken_sensors(), self._thresholds
+        told = set[int]().union(*taken.values())
+        rules = [r for r in self._rules if r.kind == "sensor" and not self._is_suppressed(r)]
+        lost = [r for r in sorted(rules, key=lambda r: r.suppressible) if r.subject not in told]
+        if not lost:
+            return []
+        evidence = tuple(
+            Evidence(
+                sensor=known.names[rule.subject],
+                observed=None,
+                expected=None,
+                unit=known.sensors[rule.subject].unit,
+                weight=None,
+            )
+            for rule in lost
+        )
+        return [self._raise(sensor_alarm(self.alarms[lost[0].id], SILENT, evidence), time, time)]
 
     def expire_shelves(self, time: float, now: float) -> list[AlarmChanged]:
         due = [a.id for a in self.alarms.values() if a.shelved_until and a.shelved_until <= now]
@@ -236,6 +256,18 @@ class AlarmBoard:
         else:
             events = self._nudge(order.alarm, verb, time)
         return [replace(event, by=order.by, reason=order.reason) for event in events]
+
+    def acknowledge(self, order: Acknowledge, time: float) -> tuple[list[AlarmChanged], str]:
+        """The changes, and a sentence. One unknown name refuses them all."""
+        names = [order.alarm] if isinstance(order.alarm, str) else list(dict.fromkeys(order.alarm))
+        if names == [ALL_ALARMS]:
+            names = [name for name, a in self.alarms.items() if self._after(a, "ack") != a.state]
+        for name in names:
+            check_known(name, self.alarms, "alarm")
+        changes = [change for name in names for change in self._nudge(name, "ack", time)]
+        said = "; ".join(f"alarm {name} is {self.alarms[name].state}" for name in names)
+        signed = [replace(change, by=order.by, reason=order.reason) for change in changes]
+        return signed, said or "no alarm awaits an acknowledgement"
 
     def _raise(self, alarm: AlarmStatus, time: float, since: float) -> AlarmChanged:
         self._forget_delay(alarm.id)

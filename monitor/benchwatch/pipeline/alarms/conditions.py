@@ -22,7 +22,18 @@ TROUBLES = {
     stepper.BAD_QUALITY: "reports no usable value",
     stepper.OUT_OF_RANGE: "is outside its instrument's range",
     stepper.STUCK: "is stuck",
+    stepper.OVERRULED: "says that the engine is off, but the other sensors show it running",
 }
+
+
+def sensor_alarm(alarm: AlarmStatus, trouble: int, evidence: tuple[Evidence, ...]) -> AlarmStatus:
+    """The first of the evidence is the alarm's own sensor, and the rest were lost with it."""
+    own, *others = (reading.sensor for reading in evidence)
+    message = f"{own} {TROUBLES[trouble]}"
+    if others:
+        more = f" and {len(others) - MOST_EVIDENCE} more" if others[MOST_EVIDENCE:] else ""
+        message += f"; lost with it: {', '.join(others[:MOST_EVIDENCE])}{more}. Check the gateway"
+    return replace(alarm, message=message, evidence=evidence)
 
 
 class Thresholds:
@@ -79,9 +90,10 @@ class Conditions:
     def describe(self, alarm: AlarmStatus, rule: Rule, row: int) -> AlarmStatus:
         """The alarm with the message and evidence of a step in which its condition holds."""
         if rule.kind == "sensor":
-            trouble = TROUBLES[self.block.rows.troubles[row, rule.subject]]
-            message = f"{self.thresholds.names[rule.subject]} {trouble}"
-            return replace(alarm, message=message, evidence=(self._reading(row, rule.subject),))
+            leaders = self.block.leaders
+            others = np.flatnonzero(leaders[row] == rule.subject if leaders is not None else [])
+            evidence = tuple(self._reading(row, place) for place in (rule.subject, *others))
+            return sensor_alarm(alarm, self.block.rows.troubles[row, rule.subject], evidence)
         if rule.kind == "limit":
             return self._describe_limit(alarm, row, rule.subject)
         alarm = replace(alarm, probability=self.probability(rule, row))

@@ -16,7 +16,7 @@ SILENT_STEPS = 10  # the shortest silence that is a sensor's fault
 ROUNDING = 1e-6  # seconds; a Unix time's own precision must not move a sample a step back
 
 # Why a sensor is of no use in a step. An overdue one is merely missing.
-SOUND, SILENT, BAD_QUALITY, OUT_OF_RANGE, STUCK = range(5)
+SOUND, SILENT, BAD_QUALITY, OUT_OF_RANGE, STUCK, OVERRULED = range(6)
 
 # What is kept per sensor: its settings, its newest sample, and the open step's tally.
 _MAX_AGE, _DISCRETE, _LOW, _HIGH, _TIME, _VALUE, _TROUBLE = range(7)
@@ -31,6 +31,7 @@ class Rows(NamedTuple):
     least: Floats
     most: Floats
     troubles: Ints
+    quiet_since: Floats  # when a silent sensor was last heard; for any other, the step's time
 
 
 class Stepper:
@@ -102,8 +103,8 @@ class Stepper:
 
     def _empty(self, steps: int) -> Rows:
         shape = steps, len(self._sensors)
-        values, least, most = np.empty((3, *shape))
-        return Rows(np.empty(steps), values, least, most, np.empty(shape, np.int64))
+        values, least, most, since = np.empty((4, *shape))
+        return Rows(np.empty(steps), values, least, most, np.empty(shape, np.int64), since)
 
 
 @kernel
@@ -134,6 +135,7 @@ def _add(
     least: Floats,
     most: Floats,
     troubles: Ints,
+    quiet_since: Floats,
 ) -> int:
     count: Any = np.int64(0)  # a literal 0 would compile `_close` a second time
     for i in range(len(slots)):
@@ -147,7 +149,7 @@ def _add(
             bench[_LATE] += 1
             continue
         if slots[i] > bench[_OPEN]:
-            _close(count, sensors, bench, times, values, least, most, troubles)
+            _close(count, sensors, bench, times, values, least, most, troubles, quiet_since)
             count += 1
         # A sample from a gateway that lags a little is held for the next step.
         is_sound = own[_LOW] <= value <= own[_HIGH]
@@ -176,6 +178,7 @@ def _close(
     least: Floats,
     most: Floats,
     troubles: Ints,
+    quiet_since: Floats,
 ) -> None:
     step, time = bench[_STEP], bench[_NEWEST]
     if time - bench[_PREVIOUS] > GAP_STEPS * step:
@@ -197,6 +200,7 @@ def _close(
         elif not holds and time - max(own[_HEARD], bench[_RUN_START]) > _silence(own, step):
             trouble = SILENT
         values[row, s], least[row, s], most[row, s], troubles[row, s] = mean, low, high, trouble
+        quiet_since[row, s] = max(own[_HEARD], bench[_RUN_START]) if trouble == SILENT else time
         own[_TOUCHED] = own[_COUNT] = 0
 
 

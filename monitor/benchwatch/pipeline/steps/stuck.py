@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from benchwatch.config import Config
+from benchwatch.pipeline.steps.running import RunningWatch
 from benchwatch_bn.arrays import Flags, Floats, kernel
 
 CHANGES_TO_KNOW = 30  # a sensor that has changed less often may simply be constant
@@ -23,6 +24,7 @@ class Habit(msgspec.Struct, frozen=True):
     longest: float  # run of equal values, in steps
     low: float
     high: float
+    follows: float = 0.0  # how closely it follows the `running` sensor
 
 
 class Frozen(NamedTuple):
@@ -32,7 +34,8 @@ class Frozen(NamedTuple):
 
 class StuckWatch:
     def __init__(self, config: Config) -> None:
-        self._names = list(config.sensors)
+        self._config, self._names = config, list(config.sensors)
+        self._follows = dict.fromkeys(self._names, 0.0)
         start = [[0, 1, np.inf, -np.inf, np.nan, 0, 0]]
         self._state = np.repeat(np.array(start), len(self._names), axis=0)
         self._state[:, _WATCHED] = [
@@ -45,6 +48,7 @@ class StuckWatch:
                 own[_CHANGES] = max(own[_CHANGES], habit.changes)
                 own[_LONGEST] = max(own[_LONGEST], habit.longest)
                 own[_LOW], own[_HIGH] = habit.low, habit.high
+                self._follows[name] = habit.follows
 
     def recall(self, frozen: dict[str, float]) -> None:
         """These sensors froze at these values before the watch began."""
@@ -59,9 +63,10 @@ class StuckWatch:
         state = self._state
         state[:, _LOW] = np.fmin(state[:, _LOW], np.fmin.reduce(healthy, initial=np.inf))
         state[:, _HIGH] = np.fmax(state[:, _HIGH], np.fmax.reduce(healthy, initial=-np.inf))
+        follows = map(max, self._follows.values(), RunningWatch(self._config).study(healthy))
         return {
-            name: Habit(own[_CHANGES], max(own[_LONGEST], own[_FLAT]), own[_LOW], own[_HIGH])
-            for name, own in zip(self._names, state.tolist(), strict=True)
+            name: Habit(own[_CHANGES], max(own[_LONGEST], own[_FLAT]), own[_LOW], own[_HIGH], r)
+            for name, own, r in zip(self._names, state.tolist(), follows, strict=True)
             if own[_LOW] <= own[_HIGH]
         }
 

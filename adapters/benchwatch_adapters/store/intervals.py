@@ -28,6 +28,7 @@ class IntervalTable:
     def save(self, timeline: int, intervals: Intervals) -> None:
         """An interval that has grown replaces its earlier row."""
         layout, starts, stops, figures = intervals
+        self._db.need_room()
         with self._db.transaction(), np.errstate(over="ignore"):
             self._db.all("INSERT OR IGNORE INTO interval_layouts (body) VALUES (?)", layout)
             number = self._db.one("SELECT id FROM interval_layouts WHERE body = ?", layout)

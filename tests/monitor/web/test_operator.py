@@ -55,15 +55,20 @@ def test_alarms_come_by_severity_and_no_control_moves_under_the_pointer(pump, ta
     expect(controls[0]).to_be_focused()
 
     # The pointer stays busy on the card while a worse alarm comes.
-    tab.evaluate("""setInterval(() => window.left || document.querySelector(".alarm")
-        .dispatchEvent(new PointerEvent("pointermove", {bubbles: true})), 100)""")
+    controls[0].evaluate("""button => {
+        const {x, y, width, height} = button.getBoundingClientRect();
+        const at = {clientX: x + width / 2, clientY: y + height / 2, pointerType: "mouse"};
+        const move = () => new PointerEvent("pointermove", {...at, bubbles: true});
+        window.moving = setInterval(() => button.dispatchEvent(move()), 100);
+    }""")
     pump.run(100, heat=12, stuck=40)
     pump.run(20, heat=12, stuck=40, pressure=-200)
     expect(tab.locator("h1")).to_have_text(re.compile("^▲ limit: pressure · overheat"))
     assert list(map(place_of, controls)) == places
-    tab.evaluate("window.left = true")
-    tab.mouse.move(0, 0)
+    tab.evaluate("clearInterval(window.moving)")
     expect(cards.first).to_contain_text("limit: pressure")
+    tab.mouse.down()  # another alarm's button has come under the resting pointer
+    tab.mouse.up()
     expect(cards.last).to_contain_text("sensor: flow")
     expect(tab.locator("#sensors .troubled h3")).to_have_text("! stuck flow")
 
@@ -86,7 +91,9 @@ def test_a_label_is_what_was_typed_and_can_be_undone(pump, tab):
     card = tab.get_by_role("article", name="overheat")
     button(card, "Confirm fault").click()
     expect(card).to_contain_text(re.compile(r"✓ Labelled overheat for \d+ s by page"))
-    expect(tab.get_by_role("status")).to_contain_text("The label is added")
+    expect(tab.get_by_role("status")).to_contain_text(
+        re.compile(r"is added.* from [-\d]+ 23:.* as overheat")
+    )
     button(card, "Undo label").click()
     expect(card).not_to_contain_text("✓ Labelled")
     expect(tab.locator("#labels li")).to_have_count(1)
@@ -112,6 +119,10 @@ def test_a_label_is_what_was_typed_and_can_be_undone(pump, tab):
     assert label["faults"] == {"clog": "present", "overheat": "present"}
     expect(button(tab, "Label a range")).to_be_focused()
     expect(strip(tab, "Labels")).to_have_text(["clog + overheat"])
+
+    tab.on("dialog", lambda question: question.accept())  # and again, as it is the only health
+    button(tab.locator("#labels li", has_text="assumed"), "Retract").click()
+    expect(tab.locator("#labels li")).to_have_text([re.compile("^clog")])
 
 
 def test_versions_keep_their_layout_and_a_held_one_is_shown(pump, tab):

@@ -20,13 +20,23 @@ export const clearOfEdges = (pixels) => (chart, ticks) => {
   return ticks.map((tick) => (tick > min + margin && tick < max - margin ? tick : null));
 };
 
+// Returns the function that ends it. A print is made before any observer is told of its layout.
+function onResize(element, react) {
+  const observer = new ResizeObserver(react), paper = matchMedia("print");
+  observer.observe(element);
+  paper.onchange = react;
+  return () => {
+    observer.disconnect();
+    paper.onchange = null;
+  };
+}
+
 // An element's width in pixels, as it changes.
 export function useWidth(element) {
   const [width, setWidth] = useState(0);
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(([{ contentRect }]) => setWidth(contentRect.width));
-    observer.observe(element.current);
-    return () => observer.disconnect();
+    const box = element.current;
+    return onResize(box, () => setWidth(box.clientWidth));
   }, []);
   return width;
 }
@@ -49,19 +59,17 @@ export function Plot({ options, shape, data, range, height, description }) {
     const size = () => ({ width: box.current?.clientWidth ?? 0, height });
     const chart = new uPlot({ legend: { show: false }, ...size(), ...options() }, data, box.current);
     Object.assign(own, { chart, visible: true });
-    const resized = new ResizeObserver(() => chart.setSize(size()));
+    const stopResizing = onResize(box.current, () => chart.setSize(size()));
     const seen = new IntersectionObserver((entries) => {
       own.visible = entries.at(-1).isIntersecting;
       own.draw();
     }, { rootMargin: "600px" });
-    const scheme = matchMedia("(prefers-color-scheme: dark)"), paper = matchMedia("print");
-    paper.onchange = () => chart.batch(() => chart.setSize(size())); // no observer is told in time
+    const scheme = matchMedia("(prefers-color-scheme: dark)");
     scheme.onchange = () => chart.redraw(false, true);
-    resized.observe(box.current);
     seen.observe(box.current);
     return () => {
-      scheme.onchange = paper.onchange = null;
-      resized.disconnect();
+      scheme.onchange = null;
+      stopResizing();
       seen.disconnect();
       chart.destroy();
     };

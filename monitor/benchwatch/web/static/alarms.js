@@ -3,7 +3,9 @@ import { bySeverity, isSounding } from "banner";
 import { moment } from "clock";
 import { chance, duration, faultWords, laneSeries, number, sentence, truth, words } from "format";
 import { useState } from "hooks";
+import { retract } from "lists";
 import { Action, SteadyList } from "steady";
+import { covers } from "strips";
 import { html, Panel, Table } from "view";
 
 const STATES = {
@@ -60,9 +62,10 @@ function Alarm({ gone, ...context }) {
 }
 
 function Labelling({ alarm, lane, view, spans, labels, given, send, propose }) {
-  const { id, fault_state, onset, raised } = alarm, card = `${id} ${raised}`;
-  const done = labels.find((label) => label.id === given[card]
-    || (!label.assumed && label.start === onset && (id in label.faults || !lane.state || truth(label.faults) === "healthy")));
+  const { id, fault_state, raised } = alarm, card = `${id} ${raised}`;
+  const speaksOfIt = ({ faults }) => !lane.state || id in faults || truth(faults) === "healthy";
+  const own = labels.find((label) => label.id === given[card]);
+  const done = own ?? labels.find((label) => !label.assumed && covers(label, raised) && speaksOfIt(label));
   const label = (faults) => () => {
     const draft = { ...extent(view, spans, alarm, id in faults), faults };
     // Where another fault alarmed too, a person says which were real.
@@ -77,7 +80,7 @@ function Labelling({ alarm, lane, view, spans, labels, given, send, propose }) {
       <${Action} enabled=${!done} act=${lane.state ? label({ [id]: fault_state ?? lane.state }) : naming}>
         ${lane.state ? "Confirm fault" : "Name the fault"}<//>
       <${Action} enabled=${!done} act=${label({})}>Call it healthy<//>
-      <${Action} enabled=${done != null} act=${() => send("retract", { label: done.id })}>Undo label<//>
+      <${Action} enabled=${done != null} act=${() => (own ? send("retract", { label: own.id }) : retract(done, send))}>Undo label<//>
     </div>
     <p class="line ${done ? "" : "note"}">${done
       ? `✓ Labelled ${truth(done.faults)}${done.end == null ? "" : ` for ${duration(done.end - done.start)}`} by ${done.by}`
@@ -105,5 +108,5 @@ function Evidence({ alarm: { id, evidence } }) {
   ]);
   const head = ["Evidence", "Read", id.startsWith("limit.") ? "Limit" : "Expected", isWeighed && "Weight"];
   return html`<${Table} kind="evidence" head=${head} rows=${rows} />
-    ${isWeighed && html`<p class="note">Weights are in nats: each 2.3 is tenfold evidence against health.</p>`}`;
+    ${isWeighed && html`<p class="note">Weight is in nats: each 2.3 is tenfold evidence.</p>`}`;
 }

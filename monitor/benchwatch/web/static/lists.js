@@ -6,6 +6,9 @@ import { html, Panel } from "view";
 
 const shortfall = ({ total, latest }, noun) => total > latest.length && `the latest ${latest.length} of ${count(total, noun)}`;
 
+export const retract = ({ id, faults }, send) =>
+  confirm(`Retract "${truth(faults)}"? The model relearns without it.`) && send("retract", { label: id });
+
 export function Labels({ labels, send }) {
   const row = ({ id, faults, start, end, by, note, assumed }) => html`<div>
       <b>${truth(faults)}</b>${assumed && " (assumed)"}
@@ -15,8 +18,7 @@ export function Labels({ labels, send }) {
     <div class="tools">
       ${assumed && html`<${Action} act=${() => send("confirm", {})}>Confirm<//>`}
       ${end == null && html`<${Action} act=${() => send("close", { label: id })}>End now<//>`}
-      <${Action} act=${() => confirm(`Retract "${truth(faults)}"? The model relearns without it.`)
-        && send("retract", { label: id })}>Retract<//>
+      <${Action} act=${() => retract({ id, faults }, send)}>Retract<//>
     </div>`;
   return html`<${Panel} id="labels" title="Labels" note=${labels.total ? shortfall(labels, "label") : "None yet"}>
     <${SteadyList} class="entries" items=${labels.latest} keyOf=${({ id }) => id} row=${row} />

@@ -46,6 +46,8 @@ export function Model({ feed: { link, version: active, layout, series, alarms },
       alarming=${picked == null ? alarms.filter(isSounding).map(({ id }) => id) : []} />`
       : html`<p class="note">This version knows nothing of health yet.</p>`}
     <h3>${version.edits.length ? "Edits in this version" : "This version changed no edge"}</h3>
+    <p class="note">An edit must predict the readings better (its gain, in nats) by more than it costs:
+      the maturity β times d, how far it moves the network.</p>
     <ul class="entries edits" tabindex="0">${version.edits.toReversed().map(({ rule, parent, child, reason }) => html`<li>
       <span>${RULES[rule]} <b>${words(parent)} → ${words(child)}</b></span><span class="note">${sentence(reason)}</span>
     </li>`)}</ul>

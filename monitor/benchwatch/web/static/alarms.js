@@ -21,9 +21,11 @@ const SHELVES = { "15m": "15 min", "1h": "1 hour", "8h": "8 hours" };
 export function Alarms({ operator, setOperator, ...context }) {
   const group = (alarm) => (isSounding(alarm) ? 0 : alarm.state === "rtn_unacked" ? 1 : 2);
   const alarms = context.feed.alarms.toSorted((a, b) => group(a) - group(b) || bySeverity(a, b));
-  const name = html`<input aria-label="Your name" placeholder="Your name" size="11" maxlength="100"
+  const waiting = alarms.filter(({ state }) => state.endsWith("unacked")).map(({ id }) => id);
+  const tools = html`<${Action} enabled=${waiting.length > 0} act=${() => context.send("ack", { alarm: waiting })}>Acknowledge all<//>
+    <input aria-label="Your name" placeholder="Your name" size="11" maxlength="100"
     value=${operator} onInput=${(event) => setOperator(event.target.value)} />`;
-  return html`<${Panel} id="alarms" title="Alarms" tools=${name}>
+  return html`<${Panel} id="alarms" title="Alarms" tools=${tools}>
     <${SteadyList} class="cards" items=${alarms} keyOf=${({ id }) => id}
       row=${(alarm, gone) => html`<${Alarm} ...${{ ...context, alarm, gone }} />`} />
     ${!alarms.length && html`<p class="note">None. An alarm appears here with its evidence and advice.</p>`}

@@ -1,7 +1,7 @@
 // Sending commands, and telling the operator what came of them.
 import { moment } from "clock";
 import { post, save } from "connection";
-import { faultWords, sentence } from "format";
+import { sentence, words } from "format";
 import { useEffect, useState } from "hooks";
 import { Action } from "steady";
 import { html } from "view";
@@ -40,13 +40,12 @@ export function useCommands() {
 }
 
 // The daemon answers in the ids and codes that programs use.
-function inPlainWords({ id, message }, { alarm, label }) {
+function inPlainWords({ id, message }, { label }) {
   const named = message.replaceAll(`label ${label ?? id}`, "the label")
     .replace(/label [\w-]*\d[\w-]*(, [\w-]*\d[\w-]*)*/g, "another label")
     .replace(/\d{4}-\d\d-\d\dT[\d:]+[+-][\d:]{5}/g, (time) => moment(Date.parse(time) / 1000))
     .replaceAll("=present", "").replace(/\bcase(?=s?\b)/g, "step")
-    .replace(`alarm ${alarm} `, () => `${faultWords(alarm)} `)
-    .replace(/\b(rtn_|un)?acked$/, (state) => ALARM_STATES[state] ?? state);
+    .replace(/alarm (\S+) is (\w+)/g, (_, alarm, state) => `${words(alarm)} is ${ALARM_STATES[state] ?? state}`);
   return sentence(named.charAt(0).toUpperCase() + named.slice(1));
 }
 

@@ -23,12 +23,11 @@ export function Sensors({ feed: { sensors, alarms, series: live }, view: { serie
   <//>`;
 }
 
-// Such as "stuck", from the sensor's own alarm or from that of many which froze together.
+// Such as "stuck". One alarm can stand for many sensors that were lost, or froze, together.
 function troubleOf(name, alarms) {
-  const own = alarms.find(({ id, active }) => active && id === `sensor.${name}`);
-  const frozen = alarms.find(({ id, active }) => active && id === "unexplained")
-    ?.evidence.some(({ sensor, weight }) => sensor === name && weight == null);
-  return own?.message.slice(name.length + 1).replace(/^is /, "") ?? (frozen && "stuck");
+  const lists = ({ active, evidence }) => active && evidence.some(({ sensor, weight }) => sensor === name && weight == null);
+  const alarm = alarms.find((each) => !each.id.startsWith("limit.") && lists(each));
+  return alarm?.id === "unexplained" ? "stuck" : alarm?.message.match(/^\S+ (?:is )?([^;,]*)/)[1];
 }
 
 function Sensor({ sensor: [name, unit, states, isOperatingPoint], trouble, series, live, first, range, current, relative }) {

@@ -47,7 +47,7 @@ def test_an_export_reads_back_to_the_same_steps(tmp_path_factory, script):
     folder = tmp_path_factory.mktemp("export")
     rig = Rig(ODD, folder)
     for seed, (what, steps) in enumerate([("run", 5), *script, ("run", 5)]):
-        rows = np.c_[pump_rows(steps, seed, speed=-2000 * (what == "stop")), np.arange(steps) % 2]
+        rows = np.c_[pump_rows(steps, seed) * (what != "stop"), np.arange(steps) % 2]
         if what == "pause":
             rig.wait(steps)
         else:

@@ -32,7 +32,7 @@ def shift(tmp_path):
     rig.feed(pump_rows(140, 4))
     rig.command("label", faults={"clog": "present"}, start=T0 + 700, end=T0 + 759, by="Kim")
     rig.learn()
-    rig.feed(pump_rows(100, 5, speed=-2000))
+    rig.feed(0 * pump_rows(100, 5))
     rig.now += 200
     rig.restart()
     rig.feed(pump_rows(100, 6))

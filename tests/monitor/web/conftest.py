@@ -19,9 +19,9 @@ class Pump(daemon.Rig):
         super().__init__(folder, CONFIG, bench="pump")
         self.time = time
 
-    def run(self, steps, **shifts):
+    def run(self, steps, stopped=False, **shifts):
         """With `stuck`, the flow repeats itself."""
-        rows = rig.pump_rows(steps, int(self.time), **shifts)
+        rows = rig.pump_rows(steps, int(self.time), **shifts) * (not stopped)
         rows[:, 2] = shifts.get("stuck") or rows[:, 2]
         names = "time", "speed", "pressure", "flow", "heat"
         table = [[self.time + at, *row] for at, row in enumerate(rows.tolist())]

@@ -80,12 +80,12 @@ def test_alarms_come_by_severity_and_no_control_moves_under_the_pointer(pump, ta
 
     button(card, "Shelve").dblclick()
     expect(tab.locator(".banner")).to_contain_text(re.compile("▲ limit.*1 shelved"))
-    pump.run(30, speed=-2000)
+    pump.run(30, stopped=True)
     expect(tab.locator(".banner")).to_contain_text(re.compile("1 shelved.*Engine off"))
     expect(tab.locator("#alarms")).not_to_contain_text("Suppressed")
     assert [e["cause"] for e in pump.heard("events") if e.get("by") == "page"] == ["ack", "shelve"]
     button(tab, "Acknowledge all").click()
-    expect(tab.get_by_role("status")).to_contain_text("sensor: flow is acknowledged")
+    expect(tab.get_by_role("status")).to_contain_text("Limit: pressure is acknowledged")
     expect(tab.locator("#alarms")).not_to_contain_text("Not acknowledged")
 
 

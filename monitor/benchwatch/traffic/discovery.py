@@ -10,21 +10,24 @@ from statistics import median_low
 from typing import Any, Literal, NamedTuple
 
 import msgspec
+import numpy as np
 
 from benchwatch.config import duration_text
 from benchwatch.config.checks import MAX_SENSORS
 from benchwatch.config.schema import SensorConfig
 from benchwatch.drafts import Table, render_config
+from benchwatch.logfiles.counters import Course
 from benchwatch.traffic.bookkeeping import bookkeeping
 from benchwatch.traffic.json_layouts import Guess
 from benchwatch.traffic.layouts import guess_sources
 from benchwatch.traffic.listening import Progress, collect
 from benchwatch.traffic.measuring import Heard, measure
-from benchwatch.traffic.naming import sensor_names
+from benchwatch.traffic.naming import own_name, sensor_names
 from benchwatch_adapters.mqtt.client import Message, MqttClient
 from benchwatch_adapters.mqtt.settings import BrokerSettings
 from benchwatch_adapters.mqtt.topics import check_filter
 from benchwatch_adapters.payloads.errors import PayloadError, shown
+from benchwatch_adapters.payloads.records import key_words
 from benchwatch_adapters.payloads.source import SWITCH_WORDS
 from benchwatch_adapters.payloads.sparkplug.host import SparkplugHost
 from benchwatch_adapters.payloads.sparkplug.topics import NAMESPACE
@@ -109,12 +112,16 @@ def draft(messages: Sequence[Message], rebirth: bool = False) -> Discovery:
         skipped[topic] = "only a retained message, nothing live"
     tried = _sensors(guesses, skipped, rebirth)
     heard, rejections = measure([sensor for sensor, _ in tried], "arrival", live)
+    kept = []
     causes = {rejection.channel: rejection.detail for rejection in rejections}
-    for channel, ((_, guess), each) in enumerate(zip(tried, heard, strict=True)):
+    for channel, ((sensor, guess), each) in enumerate(zip(tried, heard, strict=True)):
         if not each.good:
             nothing = f"gave no reading of good quality, as in {shown(guess.example)}"
             skipped[_place(guess)] = causes.get(channel, nothing)
-    kept = [(*pair, each) for pair, each in zip(tried, heard, strict=True) if each.good]
+        elif _is_counter(sensor, guess, each):
+            skipped[_place(guess)] = "a counter or a clock, which never returns to a healthy value"
+        else:
+            kept.append((sensor, guess, each))
     if not kept:
         raise InputError("\n".join(["heard no readings", *skipped_lines(skipped)]))
     sensors, heard = [sensor for sensor, _, _ in kept], [each for _, _, each in kept]
@@ -152,6 +159,13 @@ def _sensors(
     if len(sensors) > MAX_SENSORS:
         raise InputError(f"heard {len(sensors)} signals, over {MAX_SENSORS}; narrow --topic")
     return sensors
+
+
+def _is_counter(sensor: SensorConfig, guess: Guess, heard: Heard) -> bool:
+    course = Course()
+    course.follow(np.array(heard.values))
+    name = " ".join(key_words(own_name(guess)))
+    return not sensor.states and course.is_counter(name, sensor.unit)
 
 
 def _step(sensors: list[SensorConfig], heard: list[Heard]) -> float:

@@ -25,6 +25,11 @@ def sensor_names(guesses: list[Guess]) -> list[str]:
     return [names.derive(tail) for tail in tails]
 
 
+def own_name(guess: Guess) -> str:
+    """As the sender spells it, without context."""
+    return _words(guess)[-1]
+
+
 def _words(guess: Guess) -> list[str]:
     keys = guess.keys
     field = _PLAIN_ENDING.sub("", keys.get("field", "").removeprefix(guess.within))

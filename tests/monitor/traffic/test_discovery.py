@@ -71,6 +71,13 @@ def test_what_is_no_sensor_is_left_out_with_the_reason():
     assert "good_quality" in found.skipped["apis value"]
 
 
+def test_hour_meters_and_totals_are_left_out_but_a_warm_up_is_not():
+    messages = stream("t", lambda t: {"EngineHours": 812.5, "fuel_used": t - T, "oil_temp": t - T})
+    found = draft(messages)
+    assert [signal.name for signal in found.signals] == ["oil_temp"]
+    assert "counter" in found.skipped["t EngineHours"]
+
+
 def test_quality_and_unit_are_taken_up():
     messages = stream("p", lambda t: {"value": t % 2, "unit": "bar", "q": bool(t % 2 == 0)})
     assert readings(messages) == {"p": "0"}

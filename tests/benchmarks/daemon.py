@@ -112,11 +112,11 @@ def send(rig, sensors, rate, size, seconds):
 
 
 def daemon_rate(rig, *load):
-    time.sleep(0.3)
+    time.sleep(1.3)
     before = rig.daemon.metrics()
     started = cpu_clock(rig.daemon.process)
     sent = send(rig, *load)
-    time.sleep(0.3)
+    time.sleep(1.3)
     spent = cpu_clock(rig.daemon.process) - started
     after = rig.daemon.metrics()
     assert after["samples_total"] - before["samples_total"] == sent
@@ -140,7 +140,7 @@ def aiomqtt_rate(rig, *load):
 
 def throughput():
     loads = {
-        "500/s, in bursts of 50": (50, 500, 50, 8),
+        "500/s, in bursts of 50": (50, 500, 50, 30),
         "5,000/s, in bursts of 50": (50, 5000, 50, 6),
         "5,000/s, evenly spread": (50, 5000, 1, 6),
         "50,000/s": (50, 50_000, 500, 3),
@@ -152,7 +152,7 @@ def throughput():
         for name, load in loads.items():
             ratio = ours[name] / (peer := aiomqtt_rate(rig, *load))
             figures = f"{ours[name]:,.0f} ({ratio:.1f}×)", f"aiomqtt {peer:,.0f}"
-            row(f"Messages per CPU-second, 50 sensors, {name}", *figures, "1.5×", ratio >= 1.5)
+            row(f"Messages per CPU-second, 50 sensors, {name}", *figures, "2×", ratio >= 2)
 
 
 def latency(seconds=30):

@@ -13,6 +13,7 @@ import paho.mqtt.client as paho
 
 from benchwatch_adapters.mqtt.client import Message, MqttClient
 from benchwatch_adapters.mqtt.settings import BrokerSettings
+from benchwatch_adapters.mqtt.wire import Pace
 from benchwatch_adapters.payloads.decoder import Decoder
 from benchwatch_adapters.payloads.source import Source
 from tests.benchmarks.common import cpu_seconds, header, row
@@ -37,8 +38,8 @@ def send(port, count, rate):
 async def ours(port, count, begin, clock="arrival"):
     decoder = Decoder([Source(topic=topic, field="value") for topic in TOPICS], clock)
     settings = BrokerSettings(url=f"mqtt://127.0.0.1:{port}")
-    gather = {"gather": STEP / 10} if clock == "arrival" else {}
-    async with MqttClient(settings, readings=decoder.topics, **gather) as client:
+    pace = Pace(STEP / 4) if clock == "arrival" else None
+    async with MqttClient(settings, readings=decoder.topics, pace=pace) as client:
         await client.connected()
         begin()
         while count:

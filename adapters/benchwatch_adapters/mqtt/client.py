@@ -19,7 +19,7 @@ from benchwatch_adapters.mqtt.retained import RetainedState
 from benchwatch_adapters.mqtt.settings import BrokerSettings
 from benchwatch_adapters.mqtt.tls import tls_context
 from benchwatch_adapters.mqtt.topics import covers
-from benchwatch_adapters.mqtt.wire import LINGER
+from benchwatch_adapters.mqtt.wire import Pace
 from benchwatch_bn.errors import InputError
 
 __all__ = ["Message", "MqttClient", "PublishError", "Will"]
@@ -36,7 +36,7 @@ class MqttClient:
     Whatever the broker retains under the filter `owned`, and we do not, is cleared as obsolete.
     The topics in `outputs`, like those and the will's, are checked to get through.
     A kept session may still hold the subscriptions `obsolete`, which are ended.
-    A steady stream is read every `gather` seconds: longer costs less, and stamps arrivals later.
+    A steady stream is read at `pace`: a slower one costs less, and stamps arrivals later.
     """
 
     def __init__(
@@ -52,12 +52,12 @@ class MqttClient:
         outputs: Sequence[str] = (),
         shorten: Shorten | None = None,
         obsolete: Iterable[str] = (),
-        gather: float = LINGER,
+        pace: Pace | None = None,
     ) -> None:
         tls_context(settings)  # a bad file is a bad config, not an outage
         settings.read_password()
         self.health = Health()
-        self._settings, self._will, self._gather = settings, will, gather
+        self._settings, self._will, self._pace = settings, will, pace or Pace()
         self._persistent = client_id is not None and settings.session_expiry > 0
         self._id = (settings.client_id or client_id) if client_id else f"bw{secrets.token_hex(8)}"
         self._readings = dict.fromkeys(readings, readings_qos)
@@ -172,7 +172,7 @@ class MqttClient:
             link, self.health, self._outputs, self._size_guess, self._shorten, self._report_refusals
         )
         self._link, self._delivery = link, delivery
-        link.gather_for(self._gather)
+        link.read_at(self._pace)
         self._connection.established(link)
         self._report_refusals()
         self._state.attach(delivery.retain)

@@ -16,7 +16,7 @@ from benchwatch_adapters.mqtt.frames import FrameError, Frames
 from benchwatch_adapters.mqtt.messages import Will
 from benchwatch_adapters.mqtt.settings import BrokerSettings
 from benchwatch_adapters.mqtt.tls import tls_context
-from benchwatch_adapters.mqtt.wire import Wire
+from benchwatch_adapters.mqtt.wire import Pace, Wire
 
 Answer = asyncio.Future[list[ReasonCode] | None]  # None when the connection ended first
 
@@ -73,8 +73,8 @@ class Link:
         wire.loop_start()
         return await asyncio.shield(self._accepted)
 
-    def gather_for(self, seconds: float) -> None:
-        self._wire.steady_linger = seconds
+    def read_at(self, pace: Pace) -> None:
+        self._wire.pace = pace
 
     @property
     def has_room(self) -> bool:
@@ -108,7 +108,6 @@ class Link:
     def unsubscribe(self, filters: Iterable[str]) -> None:
         for portion in self._portions(filters):
             self._wire.unsubscribe(portion)
-        self._wire.has_output.set()
 
     def ack(self, packet_id: int) -> None:
         if packet_id and not self.ended.done():
@@ -157,7 +156,6 @@ class Link:
             answer.set_result(None)
         else:
             self._answers[mid] = answer
-            self._wire.has_output.set()
         return answer
 
     def _answer(self, mid: int, reasons: list[ReasonCode] | None) -> None:

@@ -1,9 +1,10 @@
 """paho's client, changed to read in bulk and to say why its thread ended."""
 
+import select
 import socket
-import threading
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
@@ -11,10 +12,18 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from benchwatch_adapters.mqtt.frames import FrameError, Framer, Frames
 
 _READ_SIZE = 1 << 18
+_PLENTY = 1 << 16  # bytes, for which there is no need to wait for more
 _WRITES_AT_ONCE = 64  # packets
 # Waking costs far more than a message does, so after a short read the next ones may gather.
 LINGER = 0.003
-_STEADY_READS = 5  # in a row, after which the stream is no mere burst
+_STEADY = 5  # periods with reads in each, after which the stream is no mere burst
+
+
+class Pace(NamedTuple):
+    """A steady stream is read `lead` seconds before each multiple of `period` on the wall clock."""
+
+    period: float = LINGER
+    lead: float = 0.0
 
 
 class Wire(paho.Client):
@@ -37,9 +46,8 @@ class Wire(paho.Client):
             reconnect_on_failure=False,
             manual_ack=True,
         )
-        self.has_output = threading.Event()  # cuts the linger short
-        self.steady_linger = LINGER
-        self._streak, self._woke = 0, 0.0
+        self.pace = Pace()
+        self._steady_since = self._woke = 0.0
         self._framer = Framer(version5, is_urgent)
         self._on_frames, self._on_end = on_frames, on_end
         self._for_paho = bytearray()
@@ -80,7 +88,7 @@ class Wire(paho.Client):
                 raise FrameError(str(error)) from error
             if code:
                 return code
-        if frames.readings and len(chunk) < _READ_SIZE // 4:
+        if frames.readings and len(chunk) < _PLENTY:
             self._linger()
         return MQTTErrorCode.MQTT_ERR_SUCCESS
 
@@ -96,10 +104,16 @@ class Wire(paho.Client):
         return super()._sock_send(buf)
 
     def _linger(self) -> None:
-        self._streak = self._streak + 1 if time.monotonic() - self._woke < LINGER else 0
-        self.has_output.clear()
-        if not self.want_write():
-            self.has_output.wait(self.steady_linger if self._streak > _STEADY_READS else LINGER)
+        (period, lead), now = self.pace, time.monotonic()
+        if now - self._woke > period / 2:
+            self._steady_since = now
+        is_steady = now - self._steady_since > _STEADY * period
+        if not self.want_write() and isinstance(opened := self.socket(), socket.socket):
+            seconds = period - (time.time() + lead) % period if is_steady else LINGER
+            # Output cuts this short, and so does a flood, or the broker would drop some of it.
+            opened.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, _PLENTY)
+            select.select([opened, *filter(None, [self._sockpairR])], [], [], seconds)
+            opened.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, 1)
         self._woke = time.monotonic()
 
     def _read_all(self) -> bytes:

@@ -77,8 +77,8 @@ class Decoder:
             return
         times = self._times(message, samples, errors)
         first = len(rows)
-        for (channel, raw, _, _, series), time in zip(samples, times, strict=True):
-            if time is None:
+        for at, (channel, raw, _, _, series) in enumerate(samples):
+            if (time := times[at]) is None:
                 continue
             source = self._sources[channel]
             try:

@@ -94,7 +94,8 @@ def _read_json(
 ) -> list[Sample]:
     payload = message.payload
     document = parse_json(payload)
-    samples = fields.read(document, b"tatus" in payload or b"uality" in payload, errors)
+    may_be_marked = payload.find(b"tatus") >= 0 or payload.find(b"uality") >= 0
+    samples = fields.read(document, may_be_marked, errors)
     if wanted and not (samples or errors):
         raise PayloadError("missing_field", f"no {wanted!r} in {shown(document)}")
     return samples

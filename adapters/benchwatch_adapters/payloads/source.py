@@ -127,7 +127,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             return self._convert_text(raw.strip())
         if raw is None:
             return nan
-        if not isinstance(raw, int | float):
+        if type(raw) is not float and not isinstance(raw, int | float):  # the first is quicker
             raise PayloadError("bad_value", f"{shown(raw)} is not a single value")
         if raw in self.sentinels or not abs(raw) < 1e300:
             return nan

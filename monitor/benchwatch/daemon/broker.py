@@ -1,5 +1,7 @@
 """The daemon's two connections to the broker."""
 
+import math
+
 from msgspec import json
 from msgspec.structs import replace
 
@@ -8,9 +10,10 @@ from benchwatch.daemon.announcer import WILL
 from benchwatch.daemon.documents import shortened
 from benchwatch_adapters.mqtt.client import MqttClient, Will
 from benchwatch_adapters.mqtt.health import Health
+from benchwatch_adapters.mqtt.wire import Pace
 from benchwatch_adapters.store import Store
 
-MAX_GATHER = 0.05  # seconds between reads of a steady stream
+LONGEST_GATHER = {"arrival": 0.25, "data": 0.05}  # seconds between reads of a steady stream
 SUBSCRIBED = "subscriptions"  # the store's key for every filter that a kept session may hold
 
 
@@ -25,15 +28,13 @@ class Broker:
         self._subscribed = json.decode(store.database.setting(SUBSCRIBED) or "[]", type=set[str])
         name = config.broker.client_id or f"benchwatch-{config.bench}"
         settings = replace(config.broker, client_id=None)
-        # Under the data clock this adds to a step's latency; by arrival it only blurs times.
-        gather = min(config.step / (10 if config.clock == "arrival" else 20), MAX_GATHER)
         # By arrival a backlog would look fresh, so the broker is to keep none, and drop any it has.
         expiry = settings.session_expiry if config.clock == "data" else 0
         self.readings = MqttClient(
             replace(settings, session_expiry=expiry),
             f"{name}.r",
             obsolete=self._subscribed if expiry else (),
-            gather=gather,
+            pace=_pace(config),
         )
         self.control = MqttClient(
             settings,
@@ -63,3 +64,12 @@ class Broker:
             dropped_commands=control.dropped_commands,
             refused_publishes=control.refused_publishes,
         )
+
+
+def _pace(config: Config) -> Pace:
+    step, longest = config.step, LONGEST_GATHER[config.clock]
+    if config.clock == "data":
+        return Pace(min(step / 20, longest))  # this adds to a step's latency
+    # Reading just before a step ends keeps each sample in the step that it came in.
+    period = step / max(4, math.ceil(step / longest))
+    return Pace(period, lead=min(max(step / 50, 0.005), period / 2))

@@ -1,9 +1,10 @@
 """Commands from MQTT, the page and the CLI. Each is answered only once it is on disk."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 import structlog
 from msgspec.json import encode
@@ -15,7 +16,7 @@ from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import Event, Reply
 from benchwatch.state.review import REVIEWED
 from benchwatch_adapters.mqtt.client import MqttClient, PublishError
-from benchwatch_adapters.store import Store
+from benchwatch_adapters.store import Store, StoreError
 
 INBOX_POLL = 0.25  # seconds
 
@@ -62,10 +63,27 @@ class CommandServer:
 
     async def serve_inbox(self, store: Store) -> None:
         while True:
-            await asyncio.sleep(INBOX_POLL)
+            await _inbox_filled(store)
             for ticket, verb, body in await self._writer.attempt(store.inbox.take) or ():
                 reply = await self.submit(verb, body)
                 await self._writer.attempt(store.inbox.answer, ticket, reply)
+
+
+async def _inbox_filled(store: Store) -> None:
+    """Polls on a thread: a trip through the event loop would cost more than the query does."""
+    stop = threading.Event()
+
+    def poll() -> None:
+        with suppress(StoreError):  # the caller meets it again, and reports it
+            while not (stop.wait(INBOX_POLL) or store.inbox.take()):
+                pass
+
+    polling = asyncio.get_running_loop().run_in_executor(None, poll)
+    try:
+        await asyncio.shield(polling)
+    finally:
+        stop.set()
+        await polling  # before the store is closed
 
 
 async def _deliver(client: MqttClient, topic: str, reply: bytes) -> None:

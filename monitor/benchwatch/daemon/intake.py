@@ -17,8 +17,8 @@ from benchwatch_adapters.mqtt.client import Message, MqttClient
 from benchwatch_adapters.payloads.decoder import Decoder
 
 # Messages are decoded in batches, as one wake-up costs more than a hundred of them.
-POLL = 0.25  # seconds between batches under the arrival clock, at most
-BATCH = 500  # messages; in a faster stream the pause shrinks, so a step's end finds few waiting
+POLL = 1.0  # seconds between batches under the arrival clock, at most
+BATCH = 1000  # messages; in a faster stream the pause shrinks, so a step's end finds few waiting
 # A backlog is worked off in slices, between which commands and scrapes are served.
 SLICE, BREATH = 0.03, 0.001  # seconds
 
@@ -87,15 +87,14 @@ class Intake:
             self._client.send(topic, payload)
 
     async def _wait(self, now: float) -> None:
-        pause = self._pipeline.deadline(now) - now
         if self._is_behind:
             await asyncio.sleep(BREATH)
         elif self._by_arrival:
             # The pipeline knows of no step to end until it has seen that step's messages.
-            await asyncio.sleep(min(pause, self._poll, self._end_of_step(now) - now))
+            await asyncio.sleep(min(self._poll, self._end_of_step(now) - now))
         else:
             with suppress(TimeoutError):
-                async with asyncio.timeout(max(pause, BREATH)):
+                async with asyncio.timeout(max(self._pipeline.deadline(now) - now, BREATH)):
                     self._unread = await self._client.readings()
 
     def _end_of_step(self, moment: float) -> float:
@@ -107,7 +106,7 @@ class Intake:
         waiting = len(self._unread) + self._client.waiting
         self._vitals.figures["queue_messages", ()] = waiting
         self._is_behind = bool(batch and waiting)
-        self._poll = max(POLL / 10, min(POLL, self._poll * min(2, BATCH / (len(unread) + 1))))
+        self._poll = max(POLL / 40, min(POLL, self._poll * min(2, BATCH / (len(unread) + 1))))
         return batch
 
     def _resize(self, count: int, seconds: float) -> None:

@@ -1,4 +1,6 @@
 import asyncio
+import statistics
+import time
 
 import pytest
 from structlog.testing import capture_logs
@@ -9,8 +11,10 @@ from benchwatch_adapters.mqtt.client import MqttClient, PublishError, Will
 from benchwatch_adapters.mqtt.embedded import embedded_broker
 from benchwatch_adapters.mqtt.messages import INTERRUPTION, MAX_PAYLOAD, OVERSIZED
 from benchwatch_adapters.mqtt.settings import BrokerSettings
+from benchwatch_adapters.mqtt.wire import Pace
 from benchwatch_bn.errors import InputError
 from tests.support.amqtt import Amqtt
+from tests.support.firehose import Firehose, packet
 from tests.support.mosquitto import Mosquitto, Subscriber
 from tests.support.waiting import in_loop, until
 
@@ -299,3 +303,21 @@ async def test_each_state_at_qos_0_is_sent_up_to_a_bound(broker, count):
             heard += [int(message.payload) for message in await client.readings()]
     assert heard[:500] == list(range(500))
     assert len(heard) < 2000
+
+
+@in_loop
+async def test_a_steady_stream_is_read_at_its_pace_and_a_lone_burst_at_once(broker):
+    async def send(count, pause):
+        for _ in range(count):
+            hose.send(packet("in", b"%r" % time.time()))
+            await asyncio.sleep(pause)
+        return [(m.time, float(m.payload)) for m in await take(client, count)]
+
+    pace = Pace(0.2, lead=0.05)
+    async with MqttClient(BrokerSettings(url=broker.url), readings=["in"], pace=pace) as client:
+        await client.connected()
+        with Firehose(broker.port) as hose:
+            assert max(read - sent for read, sent in await send(20, 0.001)) < 0.15
+            reads = sorted({read for read, _ in (await send(250, 0.01))[-100:]})
+    assert len(reads) < 30
+    assert statistics.median((read + pace.lead) % pace.period for read in reads) < 0.05

@@ -178,3 +178,11 @@ def test_a_sender_that_flushes_every_ten_steps_is_never_taken_for_silent(clock):
     assert (states, rig.raised()) == ({"learning"}, [])
     rig.wait(15)
     assert rig.pipeline.status.state == "no_data"
+
+
+def test_samples_that_were_read_together_are_neither_repeats_nor_late():
+    rig = Rig(TWO.replace("data", "arrival"))
+    batches = [(T0 + 0.4, 0, 1), (T0 + 0.5, 0, 1), (T0 + 0.4, 0, 5), (T0 + 0.5, 0, 5)]
+    rig.take(rig.pipeline.feed(samples(*batches), T0 + 0.5))
+    rig.wait(1)
+    assert (rig.column("readings")[0, 0], rejected(rig)) == (3, {})

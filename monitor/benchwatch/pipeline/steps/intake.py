@@ -21,7 +21,7 @@ class Intake:
         self._follows_wall = config.clock == "arrival" and not from_log
         self.clock = BenchClock(config.step, config.gap, self._follows_wall or from_log, after)
         self.silence = Silence(config, now)
-        self._stepper = Stepper(config, after)
+        self._stepper = Stepper(config, after, stamped=not self._follows_wall)
         self._rejected: Counter[Rejection] = Counter()
 
     def reconfigured(self, config: Config, now: float) -> "Intake":
@@ -44,7 +44,7 @@ class Intake:
         for admitted, rewound in self.clock.admit(readings, now, self._rejected):
             if rewound:
                 yield self._stepper.close()
-                self._stepper = Stepper(self._config)
+                self._stepper = Stepper(self._config, stamped=not self._follows_wall)
                 yield None
             newest = self._stepper.newest
             rows = self._stepper.add(admitted, self._rejected)

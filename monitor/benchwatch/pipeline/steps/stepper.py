@@ -22,7 +22,7 @@ SOUND, SILENT, BAD_QUALITY, OUT_OF_RANGE, STUCK, OVERRULED = range(6)
 _MAX_AGE, _DISCRETE, _LOW, _HIGH, _TIME, _VALUE, _TROUBLE = range(7)
 _HEARD, _CADENCE, _TOUCHED, _COUNT, _SUM, _LEAST, _MOST = range(7, 14)
 # What is kept for the bench.
-_STEP, _OPEN, _CLOSED, _NEWEST, _RUN_START, _PREVIOUS, _LATE, _DUPLICATE = range(8)
+_STEP, _OPEN, _CLOSED, _NEWEST, _RUN_START, _PREVIOUS, _STAMPED, _LATE, _DUPLICATE = range(9)
 
 
 class Rows(NamedTuple):
@@ -35,8 +35,11 @@ class Rows(NamedTuple):
 
 
 class Stepper:
-    def __init__(self, config: Config, after: float = -math.inf) -> None:
-        """Steps up to the one that holds the time `after` are over already."""
+    def __init__(self, config: Config, after: float = -math.inf, stamped: bool = True) -> None:
+        """Steps up to the one that holds the time `after` are over already.
+
+        Unless they are `stamped` by their source, samples may share a time and not be repeats.
+        """
         self._sensors = np.full((len(config.sensors), 14), np.nan)
         self._sensors[:, [_TIME, _HEARD]] = -np.inf
         self._sensors[:, [_TROUBLE, _TOUCHED, _COUNT]] = 0
@@ -46,7 +49,7 @@ class Stepper:
             own[_LOW] = sensor.range.low if sensor.range else -math.inf
             own[_HIGH] = sensor.range.high if sensor.range else math.inf
         closed = np.floor((after + ROUNDING) / config.step)
-        self._bench = np.array([config.step, np.nan, closed, after, after, -np.inf, 0, 0])
+        self._bench = np.array([config.step, np.nan, closed, after, after, -np.inf, stamped, 0, 0])
         self._signals = [
             (name, replace(sensor, limits=None, max_age=None, unit=""))
             for name, sensor in config.sensors.items()
@@ -140,15 +143,19 @@ def _add(
     count: Any = np.int64(0)  # a literal 0 would compile `_close` a second time
     for i in range(len(slots)):
         time, value, own = sample_times[i], samples[i], sensors[channels[i]]
-        if time == own[_TIME] and value == own[_VALUE]:
+        slot = slots[i]
+        if not bench[_STAMPED] and 0 < own[_TIME] - time < bench[_STEP]:
+            # Batches that were read together seem to overlap, but they came in order.
+            time, slot = own[_TIME], np.floor((own[_TIME] + ROUNDING) / bench[_STEP])
+        if bench[_STAMPED] and time == own[_TIME] and value == own[_VALUE]:
             bench[_DUPLICATE] += 1
             continue
-        is_over = slots[i] <= bench[_CLOSED] or slots[i] < bench[_OPEN]
+        is_over = slot <= bench[_CLOSED] or slot < bench[_OPEN]
         lag = bench[_NEWEST] - time
         if time < own[_TIME] or (is_over and lag > bench[_STEP] + _holding_time(own, bench[_STEP])):
             bench[_LATE] += 1
             continue
-        if slots[i] > bench[_OPEN]:
+        if slot > bench[_OPEN]:
             _close(count, sensors, bench, times, values, least, most, troubles, quiet_since)
             count += 1
         # A sample from a gateway that lags a little is held for the next step.
@@ -157,7 +164,7 @@ def _add(
         own[_TROUBLE] = SOUND if is_sound else BAD_QUALITY if math.isnan(value) else OUT_OF_RANGE
         if is_over:
             continue
-        bench[_OPEN], bench[_NEWEST] = slots[i], max(bench[_NEWEST], time)
+        bench[_OPEN], bench[_NEWEST] = slot, max(bench[_NEWEST], time)
         if is_sound:
             if own[_COUNT] == 0 or own[_DISCRETE]:
                 own[_COUNT], own[_SUM], own[_LEAST], own[_MOST] = 1, value, value, value

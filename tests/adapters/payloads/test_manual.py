@@ -25,4 +25,4 @@ def test_each_format_is_read_with_the_keys_shown(payload, keys):
 def test_every_key_and_cause_is_described():
     names = (*Source.__struct_fields__, *BrokerSettings.__struct_fields__, *get_args(Cause))
     assert [name for name in names if f"`{name}`" not in PAGE] == []
-    assert len(FORMATS) == 9
+    assert len(FORMATS) == 13

@@ -50,7 +50,7 @@ class Intake:
             rows = self._stepper.add(admitted, self._rejected)
             if self._stepper.newest > newest:
                 self.silence.hear(now, admitted)
-            self.silence.has_no_value = self._stepper.has_no_value
+            self.silence.is_outdated = self._stepper.has_lost_a_value
             yield rows
 
     def _without_leftovers(self, readings: Readings, now: float) -> Readings:

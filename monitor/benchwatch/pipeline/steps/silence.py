@@ -25,7 +25,7 @@ class Silence:
         self._batch: list[Readings] | None = []  # all so far, while that came in one go
         self._batch_seconds = 0.0
         self.heard = now
-        self.has_no_value = False  # every sensor's last word was that it has none
+        self.is_outdated = False  # the last step rests on a value that has since been withdrawn
 
     def take_over(self, other: "Silence") -> None:
         self._cadence, self._first = other._cadence, other._first
@@ -61,7 +61,7 @@ class Silence:
         return max(self._floor, 2 * self._cadence, 1.5 * self._batch_seconds if self._batch else 0)
 
     def is_stale(self, now: float) -> bool:
-        return self.has_no_value or math.fabs(now - self.heard) > self.patience
+        return self.is_outdated or math.fabs(now - self.heard) > self.patience
 
     def is_alarming(self, now: float) -> bool:
         """Before the first sample the broker may still be starting, so wait for a whole gap."""

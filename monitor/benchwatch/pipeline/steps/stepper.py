@@ -72,9 +72,13 @@ class Stepper:
         return float(self._bench[_NEWEST])
 
     @property
-    def has_no_value(self) -> bool:
-        """Whether every sensor has said, since the last step ended, that it has no reading."""
-        return self.open_until is None and bool((self._sensors[:, _TROUBLE] == BAD_QUALITY).all())
+    def has_lost_a_value(self) -> bool:
+        """Whether a value that was held long has gone bad, and no open step is to show that."""
+        if self.open_until is not None:
+            return False
+        own = self._sensors.T
+        is_withdrawn = (own[_TOUCHED] > 0) & (own[_TROUBLE] == BAD_QUALITY)
+        return bool((is_withdrawn & ~np.isnan(own[_MAX_AGE])).any())
 
     def add(self, readings: Readings, rejected: Counter[Rejection]) -> Rows:
         """Take samples, and return the steps that they end."""

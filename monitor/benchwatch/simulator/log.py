@@ -8,7 +8,7 @@ import numpy as np
 from benchwatch.simulator.engine import Engine, Recording
 from benchwatch_adapters.logs.writer import writing_log
 
-LABELS = np.array(["healthy", "present", ""])  # by Recording.faults; RECOVERING is the last
+LABELS = np.array(["healthy", "present", ""], object)  # by Recording.faults; UNLABELLED is the last
 
 
 def write_log(
@@ -18,8 +18,11 @@ def write_log(
     start: float,
     reached: Callable[[float], None] = lambda _: None,
 ) -> None:
-    """`start` is the Unix time of the first step. `reached` is told the seconds done."""
+    """`start` is the Unix time of the first step. `reached` is told the seconds recorded."""
+    steps = 0
     with writing_log(path, ["time", *engine.sensors, *engine.faults]) as log:
-        for times, readings, faults, _ in blocks:
-            log.write([start + times, *readings.round(3).T, *LABELS[faults.T].tolist()])
-            reached(float(times[-1]))
+        for block in blocks:
+            samples = np.where(block.sampled, block.readings, np.nan)  # written as empty cells
+            log.write([start + block.times, *samples.T, *LABELS[block.faults.T].tolist()])
+            steps += len(block.times)
+            reached(steps * engine.step)

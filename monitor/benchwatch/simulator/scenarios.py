@@ -1,4 +1,4 @@
-"""A timetable of faults and stops, played on an engine."""
+"""A timetable of faults, stops and shifts, played on an engine."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -6,49 +6,68 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwatch.config.checks import check_known
 from benchwatch.simulator.engine import RECOVERY_SECONDS, Engine, Recording
+from benchwatch.simulator.parts import DAY
 from benchwatch_bn.errors import InputError
 
-STOP = "stop"
+STOP, OIL_CHANGE = "stop", "oil_change"
 BLOCK_STEPS = 20_000
+RUN_DOWN_SECONDS = 15  # a shift's record goes on for this long after the engine is stopped
+SHIFT_SECONDS = (600, 23 * 3600)
 
 
 class Episode(NamedTuple):
-    fault: str  # or STOP, for a time with the engine off
-    start: float  # seconds into the play
+    fault: str  # what `Engine.inject` takes; STOP, for a time with the engine off; or OIL_CHANGE
+    start: float  # recorded seconds into the play, so the nights between shifts do not count
     duration: float
     severity: float = 0.6
     ramp: float = 10.0
 
 
-def play(engine: Engine, seconds: float, episodes: Sequence[Episode] = ()) -> Iterator[Recording]:
-    """Run the engine through the episodes, which may overlap, in blocks of bounded size."""
+def play(
+    engine: Engine, seconds: float, episodes: Sequence[Episode] = (), shift: float | None = None
+) -> Iterator[Recording]:
+    """Run the engine through the episodes, which may overlap, in blocks of bounded size.
+
+    With `shift`, it runs for that many seconds a day, and rests after each whole shift.
+    """
+    if shift is not None and not SHIFT_SECONDS[0] <= shift <= SHIFT_SECONDS[1]:
+        raise InputError("a shift must last from 10m to 23h")
     total = round(seconds / engine.step)
     spans = [
         (round(e.start / engine.step), round((e.start + e.duration) / engine.step), e)
         for e in episodes
     ]
+    length = round(shift / engine.step) if shift else total + 1
+    nights = range(length, total + 1, length)
+    run_down = round(RUN_DOWN_SECONDS / engine.step)
+    run_downs = [night - run_down for night in nights]
     changes = {step for first, end, _ in spans for step in (first, end) if step < total}
-    for now, until in pairwise(sorted({*range(0, total, BLOCK_STEPS), *changes, total})):
+    cuts = {*range(0, total, BLOCK_STEPS), *changes, *nights, *run_downs, total}
+    for now, until in pairwise(sorted(cuts)):
         for episode in (e for first, end, e in spans if first < end == now):
             _end(engine, episode)
         for episode in (e for first, end, e in spans if now == first < end):
             _begin(engine, episode)
+        is_stopped = any(e.fault == STOP and first <= now < end for first, end, e in spans)
+        if is_stopped or (shift and now % length >= length - run_down):
+            engine.stop()
         yield engine.run(until - now)
+        if until in nights:
+            engine.rest(DAY - length * engine.step)
 
 
 def _begin(engine: Engine, episode: Episode) -> None:
-    if episode.fault == STOP:
-        engine.stop()
-    else:
+    if episode.fault == OIL_CHANGE:
+        engine.change_oil()
+    elif episode.fault != STOP:
         engine.inject(episode.fault, episode.severity, episode.ramp)
 
 
 def _end(engine: Engine, episode: Episode) -> None:
     if episode.fault == STOP:
         engine.start()
-    else:
+    elif episode.fault != OIL_CHANGE:
         engine.repair(episode.fault)
 
 
@@ -63,11 +82,12 @@ def each_fault(faults: Sequence[str], seconds: float, seed: int) -> list[Episode
     ]
 
 
-def check_episodes(episodes: Sequence[Episode], faults: Sequence[str], seconds: float) -> None:
+def check_episodes(episodes: Sequence[Episode], engine: Engine, seconds: float) -> None:
     for name, start, duration, severity, _ in episodes:
-        check_known(name, (*faults, STOP), "fault")
-        if not (0 < severity <= 1 and duration >= 1 and start < seconds):
-            needs = "a severity above 0 and at most 1, a second or more, and a start before the end"
+        if name not in (STOP, OIL_CHANGE):
+            engine.check(name, severity)
+        if not (severity and duration >= 1 and start < seconds):
+            needs = "a severity other than 0, a second or more, and a start before the end"
             raise InputError(f"the episode of {name} needs {needs}")
     for earlier, later in pairwise(sorted(episodes)):
         if earlier.fault == later.fault and later.start < earlier.start + earlier.duration:

@@ -9,6 +9,7 @@ BENCHMARKS = (
     "diagnosis",
     "diagnosis_streaming",
     "diagnosis_engine",
+    "unattended",
     "opinions",
     "structure",
     "paper",

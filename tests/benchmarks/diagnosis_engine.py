@@ -38,9 +38,9 @@ def simulated(seed, seconds, episodes=(), warm=True, labelled=False):
 
 
 def trained(folder, episodes):
-    """Half an hour of health from a cold start, and then the episodes."""
+    """Half an hour of health from a cold start on an ordinary day, and then the episodes."""
     bench, seconds = Bench(folder, "--profile", "engine"), COMMISSIONING + 700 * len(episodes)
-    simulated(11, seconds, episodes, warm=False, labelled=True).write_csv(folder / "t.csv")
+    simulated(0, seconds, episodes, warm=False, labelled=True).write_csv(folder / "t.csv")
     command("train", bench.config, folder / "t.csv")
     return bench
 

@@ -39,7 +39,7 @@ def engine_spec():
 def engine_cases(seed, seconds, episodes=(), warm=True):
     """The steps with the engine running; each start begins a run."""
     recording = Recording.join(play(Engine(seed, warm=warm), seconds, episodes))
-    running = np.flatnonzero(recording.readings[:, 0] > 1500)
+    running = np.flatnonzero(recording.readings[:, 0] > 400)
     runs = 100 * seed + np.cumsum(np.diff(running, prepend=running[0]) > 1)
     return Cases(recording.readings[running], recording.faults[running], runs)
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
-from benchwatch_bn.arrays import Floats, Ints
+from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.bench import BenchSpec, Edge, SensorSpec
 
 Hypothesis = tuple[int, ...]  # the faulty states that hold together; () is health
@@ -54,6 +54,12 @@ class Layout:
         self.healthy = np.cumsum(self.sizes) - self.sizes
         self.fault_of = np.repeat(np.arange(len(self.sizes)), self.sizes)
         self.keys = [(fault.name, state) for fault in spec.faults for state in fault.states]
+
+    def reach(self, edges: Iterable[Edge]) -> Flags:
+        """[state, sensor]: where an edge lets a state's fault shift the sensor."""
+        joined = set(edges)
+        rows = [[(fault, name) in joined for name in self.evidence.names] for fault, _ in self.keys]
+        return np.array(rows, bool).reshape(len(self.keys), len(self.evidence))
 
     def hypothesis(self, label: Ints) -> Hypothesis:
         return tuple((self.healthy + label)[label > 0].tolist())

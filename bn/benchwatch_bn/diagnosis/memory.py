@@ -4,14 +4,18 @@ from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
-from benchwatch_bn.diagnosis.baseline import History
 from benchwatch_bn.diagnosis.bench import UNLABELLED, BenchSpec
 from benchwatch_bn.diagnosis.folds import conditions_of
-from benchwatch_bn.diagnosis.inputs import WINDOW
+from benchwatch_bn.diagnosis.layout import Layout
+from benchwatch_bn.features.history import AGE
+from benchwatch_bn.features.windows import WINDOW
 
-HEALTHY_CASES, FAULTY_CASES = 10_000, 3_000
+HEALTHY_CASES, FAULTY_CASES = 30_000, 3_000
+HEALTHY_READINGS = 1_000_000  # so that a wide bench remembers fewer steps
+_SHAPING_CASES, _LAST_RANK = 10_000, 1e4
 STRETCH = 192  # steps that are kept or dropped together
 
 
@@ -20,19 +24,20 @@ class Memory:
     """Steps in time order. An unlabelled one is kept only to fill the window of a later one."""
 
     readings: Floats  # [step, sensor]
-    history: Floats  # [step, ...]; of the operating points
+    history: NDArray[np.float32]  # [step, row, point]; of the operating points
     faults: Ints  # [step, fault]
     labelled: Flags
     runs: Ints
     serials: Ints  # consecutive where steps were
+    ids: Ints  # how many labelled steps came before
     ranks: Floats  # the highest are dropped first
-    relative: Flags  # the readings are departures from a health that has been forgotten
 
     @classmethod
-    def empty(cls, spec: BenchSpec, history: History) -> Self:
+    def empty(cls, spec: BenchSpec) -> Self:
         flags, numbers = np.empty(0, bool), np.empty(0, np.int64)
         readings, faults = np.empty((0, len(spec.sensors))), np.empty((0, len(spec.faults)), int)
-        return cls(readings, history.none, faults, flags, numbers, numbers, np.empty(0), flags)
+        history = np.empty((0, AGE + 1, len(Layout(spec).points)), np.float32)
+        return cls(readings, history, faults, flags, numbers, numbers, numbers, np.empty(0))
 
     def __len__(self) -> int:
         return len(self.runs)
@@ -58,11 +63,20 @@ class Memory:
         """Within the bounds, so that a month of health never pushes out one recorded fault."""
         distinct, condition = conditions_of(self.faults)
         kept = self.labelled.copy()
+        healthy_room = min(HEALTHY_CASES, HEALTHY_READINGS // self.readings.shape[1])
         for index, label in enumerate(distinct):
             rows = np.flatnonzero(self.labelled & (condition == index))
-            room = FAULTY_CASES if label.any() else HEALTHY_CASES
+            room = FAULTY_CASES if label.any() else healthy_room
             kept[rows[np.argsort(self.ranks[rows], kind="stable")[room:]]] = False
         return self.unlabelling(~kept)
+
+    def superseded(self, serial: int, has_maps: bool) -> Self:
+        """The health before a step gives way. What stays shapes the maps, and places the faults."""
+        earlier = self.healthy & (self.serials < serial)
+        rows, dropped = np.flatnonzero(earlier), np.zeros(len(self), bool)
+        room = _SHAPING_CASES if has_maps else STRETCH
+        dropped[rows[np.argsort(self.ranks[rows], kind="stable")[room:]]] = True
+        return replace(self, ranks=self.ranks + _LAST_RANK * earlier).unlabelling(dropped)
 
     def unlabelling(self, rows: Flags) -> Self:
         labelled = self.labelled & ~rows

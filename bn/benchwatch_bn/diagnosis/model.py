@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from benchwatch_bn.diagnosis.bench import BenchSpec
-from benchwatch_bn.diagnosis.codec import decode, encode
-from benchwatch_bn.diagnosis.scoring.parameters import Parameters
-from benchwatch_bn.diagnosis.tracking.imported import ImportedTracker
-from benchwatch_bn.diagnosis.tracking.tracker import LearnedTracker
+from benchwatch_bn.diagnosis.imported import ImportedTracker
+from benchwatch_bn.diagnosis.scoring import Parameters
+from benchwatch_bn.diagnosis.summary import Coverage, EdgeEffect
+from benchwatch_bn.diagnosis.tracker import LearnedTracker
 from benchwatch_bn.diagnosis.verdicts import Tracker
 from benchwatch_bn.network import Network
+from benchwatch_bn.storage import decode, encode, format_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,8 @@ class DiagnosisModel:
     beta: float
     cases: int
     parameters: Parameters | None  # None for an imported network, which diagnoses as it stands
+    effects: tuple[EdgeEffect, ...] = ()
+    coverage: Coverage | None = None
 
     def tracker(self, previous: Tracker | None = None) -> Tracker:
         """`previous`, the tracker of an earlier model, hands over its belief and windows."""
@@ -31,4 +34,5 @@ class DiagnosisModel:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
+        format_of(data)
         return decode(data, cls)

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec, FaultSpec, SensorSpec
 from benchwatch_bn.diagnosis.layout import Layout, moved
 from benchwatch_bn.diagnosis.memory import Memory
+from benchwatch_bn.features.history import SILENCE
 
 
 def respecified(memory: Memory, old: BenchSpec, new: BenchSpec) -> Memory:
@@ -21,9 +24,16 @@ def respecified(memory: Memory, old: BenchSpec, new: BenchSpec) -> Memory:
     return replace(
         memory,
         readings=_matched(memory.readings, old.sensors, new.sensors, np.nan),
-        history=moved(memory.history, before.points.keys, after.points.keys, 1),
+        history=moved_history(memory.history, before, after).astype(np.float32),
         faults=np.nan_to_num(faults).astype(np.int64),
     ).unlabelling(np.asarray(lost))
+
+
+def moved_history(history: NDArray[Any], old: Layout, new: Layout) -> Floats:
+    """A new operating point has never been heard."""
+    history = moved(history, old.points.keys, new.points.keys, np.nan)
+    history[..., SILENCE:, :] = np.nan_to_num(history[..., SILENCE:, :])
+    return history
 
 
 def _matched(

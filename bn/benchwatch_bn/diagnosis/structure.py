@@ -1,11 +1,13 @@
 """A bench as the structure learner sees it: nodes, starting edges and settings."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from benchwatch_bn.arrays import Floats, Ints
-from benchwatch_bn.diagnosis.bench import BenchSpec, FaultSpec, SensorSpec
+from benchwatch_bn.diagnosis.bench import BenchSpec, Edge, FaultSpec, SensorSpec
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.network import DiscreteNode, Effect, GaussianNode, Network
 from benchwatch_bn.network.nodes import Node
@@ -15,10 +17,30 @@ def starting_network(spec: BenchSpec) -> Network:
     """The imported network, or else the expert's edges and one for each effect."""
     if spec.imported is not None:
         return spec.imported
+    return network_of(spec, _expert_edges(spec))
+
+
+def network_of(spec: BenchSpec, edges: Sequence[Edge]) -> Network:
+    """The bench's nodes with these edges."""
     states = {part.name: part.states for part in _parts(spec)}
-    effects = [(f.name, name) for f in spec.faults for each in f.effects.values() for name in each]
-    edges = dict.fromkeys([*effects, *spec.edges])
     return Network(_node(name, [p for p, c in edges if c == name], states) for name in states)
+
+
+def without_points(spec: BenchSpec) -> BenchSpec:
+    """The bench whose readings are departures from the maps, and so owe nothing to the points."""
+    points = {sensor.name for sensor in spec.sensors if sensor.operating_point}
+
+    def kept(edges: tuple[Edge, ...]) -> tuple[Edge, ...]:
+        return tuple(edge for edge in edges if points.isdisjoint(edge))
+
+    return replace(
+        spec,
+        sensors=tuple(sensor for sensor in spec.sensors if not sensor.operating_point),
+        faults=tuple(FaultSpec(fault.name, fault.states) for fault in spec.faults),
+        edges=kept(_expert_edges(spec)),
+        required=kept(spec.required),
+        forbidden=kept(spec.forbidden),
+    )
 
 
 def learner_settings(spec: BenchSpec, network: Network) -> dict[str, Any]:
@@ -68,6 +90,11 @@ def states_in(node: DiscreteNode, part: FaultSpec | SensorSpec) -> Ints:
             f" but {', '.join(part.states) or 'none'} in the config"
         )
     return np.array([node.states.index(name) for name in names])
+
+
+def _expert_edges(spec: BenchSpec) -> tuple[Edge, ...]:
+    effects = [(f.name, name) for f in spec.faults for each in f.effects.values() for name in each]
+    return tuple(dict.fromkeys([*effects, *spec.edges]))
 
 
 def _parts(spec: BenchSpec) -> list[FaultSpec | SensorSpec]:

@@ -32,20 +32,41 @@ def seeded(memory: Memory, network: Network, random: np.random.Generator) -> Mem
 def without_glitches(memory: Memory, sizes: Ints) -> Memory:
     """Treat a lone wild reading as missing: one is enough to wreck a least-squares fit."""
     values = memory.values
-    if sizes.all() or len(values) < MIN_GLITCH_CASES:
+    if sizes.all():
         return memory
-    sample = np.sort(values[:: len(values) // SAMPLE_CASES + 1], axis=0)
-    tail = max(int(RARE * len(sample)), 2)
-    low, high = sample[tail], sample[-1 - tail]
-    reach = np.where((sizes == 0) & (high > low), GLITCH_RANGES * (high - low), np.inf)
-    wild = (values < low - reach) | (values > high + reach)
+    wild = glitches(values) & (sizes == 0)
     wild[:, (wild | memory.missing)[-LASTING:].all(axis=0)] = False
     if not wild.any():
         return memory
     for states in values[:, sizes > 0].T.astype(int):  # a rare state may well explain it
-        wild[np.bincount(states)[states] < 2 * tail * len(values) / len(sample)] = False
-    values = np.where(wild, sample[len(sample) // 2], values)
+        wild[np.bincount(states)[states] < 2 * max(RARE * len(values), 2)] = False
+    values = np.where(wild, np.median(values, axis=0), values)
     return memory._replace(values=values, missing=memory.missing | wild)
+
+
+def glitches(values: Floats) -> Flags:
+    """[case, column]: the rare readings that lie far outside their column's usual range."""
+    if len(values) < MIN_GLITCH_CASES:
+        return np.zeros(values.shape, bool)
+    sample, columns = (
+        np.sort(values[:: len(values) // SAMPLE_CASES + 1], axis=0),
+        np.arange(values.shape[1]),
+    )
+    present = (~np.isnan(sample)).sum(axis=0)
+    tail = np.maximum((RARE * present).astype(int), 2)
+    low, high = sample[tail, columns], sample[present - 1 - tail, columns]
+    reach = np.where((high > low) & (present > 2 * tail), GLITCH_RANGES * (high - low), np.inf)
+    return np.asarray((values < low - reach) | (values > high + reach))
+
+
+def filled(values: Floats, sizes: Ints, random: np.random.Generator) -> Floats:
+    """With each gap drawn given the rest of its case. The discrete columns have no gaps."""
+    missing = np.isnan(values)
+    if not missing.any():
+        return values
+    values = np.where(missing, np.ma.masked_array(values, missing).mean(axis=0).filled(0), values)
+    _redraw_readings(values, missing, Regressions(values, sizes), random)
+    return values
 
 
 def redrawn(memory: Memory, rows: range, network: Network, random: np.random.Generator) -> Memory:

@@ -77,6 +77,17 @@ class OnlineLearner:
         return self._state.beta(self._settings.max_beta)
 
     @property
+    def edges(self) -> list[Edge]:
+        """Those of `network`, without fitting it."""
+        names, structure = self._state.prior.network.names, self._state.structure
+        return [(names[p], name) for name, own in zip(names, structure, strict=True) for p in own]
+
+    @property
+    def changed_at(self) -> int:
+        """How many cases had come when the system itself last changed; 0 if it never has."""
+        return self._state.prior.epoch
+
+    @property
     def network(self) -> Network:
         """The current edges, with parameters fitted to every valid case in memory."""
         if self._network is None:
@@ -96,10 +107,21 @@ class OnlineLearner:
         ids = np.zeros(len(values), int) if runs is None else np.array(runs)
         if ids.shape != (len(values),) or (ids.size and ids.dtype.kind not in "iu"):
             raise InputError(f"runs must be {len(values)} whole numbers, one for each case")
-        # A mature network needs a few rounds to be won over; a new one takes all at once.
-        parts = int(np.clip(len(values) // FULL_ROUND, 1, MAX_ROUNDS if self.beta else 1))
+        parts = self._rounds_for(len(values))
         batches = zip(np.array_split(values, parts), np.array_split(ids, parts), strict=True)
         return [edit for batch in batches for edit in self._learn(*batch)]
+
+    def revise(self, cases: Memory) -> list[Edit]:
+        """Learn from cases that the caller keeps, and keep none. Ids from `cases` on are new."""
+        edits, new = list[Edit](), np.flatnonzero(cases.ids >= self.cases)
+        self._state = replace(self._state, memory=cases.take(cases.ids < self.cases))
+        for rows in np.array_split(new, self._rounds_for(len(new))) if len(new) else ():
+            self._waiting = [cases.take(rows)]
+            edits += self._learn_waiting()
+            self.cases = int(cases.ids[rows[-1]]) + 1
+        self._state = replace(self._state, memory=cases.take(slice(0)))
+        self._evidence = self._network = None
+        return edits
 
     def restart(self) -> None:
         """Drop every case and all maturity. The network stays, as the new starting point."""
@@ -150,6 +172,13 @@ class OnlineLearner:
         enough = waiting >= min(max(ROUND_SHARE * held, MIN_ROUND), FULL_ROUND)
         if not (enough or (held and (abs(labels - labels[0]) > 0).any())):
             return []
+        return self._learn_waiting()
+
+    def _rounds_for(self, cases: int) -> int:
+        """A mature network needs a few rounds to be won over; a new one takes all at once."""
+        return int(np.clip(cases // FULL_ROUND, 1, MAX_ROUNDS if self.beta else 1))
+
+    def _learn_waiting(self) -> list[Edit]:
         current = self._round()
         self._evidence, edits = current.learn()
         self._state, self._waiting = current.state, []

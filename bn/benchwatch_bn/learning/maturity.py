@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 import numpy as np
 
 from benchwatch_bn.arrays import Floats
-from benchwatch_bn.learning.moves import Edit, Step, is_acyclic, moves_towards, steps
+from benchwatch_bn.learning.moves import Edit, Rule, is_acyclic, moves_towards, steps
 from benchwatch_bn.learning.scores import Scores
 from benchwatch_bn.learning.settings import Constraints
 from benchwatch_bn.learning.structure import Families, Structure, replaced
@@ -20,6 +20,11 @@ FULL_ROUND = 1000  # cases; a smaller round earns credit in proportion
 # Nats, times β, by which a move must win: a near tie is not worth an edit. An edge that once
 # earned its place is more often faint than false, so deleting takes more.
 MARGINS = {"add": 2.0, "reverse": 2.0, "delete": 6.0}
+_FINDINGS = {
+    "add": "{a} helps to predict {b}",
+    "delete": "{b} is predicted as well without {a}",
+    "reverse": "the cases fit better with {b} depending on {a}",
+}
 
 
 class Contest:
@@ -70,37 +75,18 @@ class Contest:
         return [*moves, whole] if len(moves) > 1 else moves
 
     def _try(self, move: Families, credit: float) -> bool:
-        nats, cases, beta = self._nats(move), len(self._evidence.rows), self._beta
+        nats, cases, names = self._nats(move), len(self._evidence.rows), self._names
         if nats <= 0:
             return False
         step = slice(self._evidence.rows.start, None, cases // DISTANCE_CASES + 1)
         apart = distance(
             self._fit(self._own(move)), self._fit(move), self._columns(step), self._random
         )
-        gain, price = nats / cases, beta * apart
-        made = list(steps(self.structure, move))
-        margin = beta * max(MARGINS[rule] for rule, _, _ in made)
-        if gain > price + margin / cases:
-            verdict = f"a gain of {gain:.2g} nats a case outweighs β·d = {price:.2g}"
-        elif credit > price + margin / FULL_ROUND:
-            verdict = f"a lead of {credit:.2g} nats on unseen cases outweighs β·d = {price:.2g}"
-        else:
-            return False
-        self._record(made, gain, apart, verdict)
-        self.structure = replaced(self.structure, move)
-        return True
-
-    def _record(self, made: list[Step], gain: float, apart: float, verdict: str) -> None:
-        if len(made) > 1:
-            verdict = f"as one of {len(made)} edits made together, {verdict}"
-        for rule, parent, child in made:
-            a, b = self._names[parent], self._names[child]
-            finding = {
-                "add": f"{a} helps to predict {b}",
-                "delete": f"{b} is predicted as well without {a}",
-                "reverse": f"the cases fit better with {b} depending on {a}",
-            }[rule]
-            self.edits.append(Edit(rule, a, b, gain, apart, self._beta, f"{finding}: {verdict}"))
+        made = [(rule, names[a], names[b]) for rule, a, b in steps(self.structure, move)]
+        if edits := mature_edits(made, nats, cases, apart, self._beta, credit):
+            self.edits += edits
+            self.structure = replaced(self.structure, move)
+        return bool(edits)
 
     def _nats(self, move: Families) -> float:
         return self._scores.total(move) - self._scores.total(self._own(move))
@@ -113,6 +99,31 @@ class Contest:
 
     def _columns(self, rows: slice) -> Columns:
         return dict(zip(self._names, self._evidence.memory.values[rows].T, strict=True))
+
+
+def mature_edits(
+    made: Sequence[tuple[Rule, str, str]],
+    nats: float,
+    cases: int,
+    apart: float,
+    beta: float,
+    credit: float = 0.0,
+) -> list[Edit]:
+    """A move's edits if its gain, or its lead on unseen cases, outweighs β·d; else none."""
+    gain, price = nats / cases, beta * apart
+    margin = beta * max(MARGINS[rule] for rule, _, _ in made)
+    if gain > price + margin / cases:
+        verdict = f"a gain of {gain:.2g} nats a case outweighs β·d = {price:.2g}"
+    elif credit > price + margin / FULL_ROUND:
+        verdict = f"a lead of {credit:.2g} nats on unseen cases outweighs β·d = {price:.2g}"
+    else:
+        return []
+    if len(made) > 1:
+        verdict = f"as one of {len(made)} edits made together, {verdict}"
+    return [
+        Edit(rule, a, b, gain, apart, beta, f"{_FINDINGS[rule].format(a=a, b=b)}: {verdict}")
+        for rule, a, b in made
+    ]
 
 
 def distance(

@@ -11,8 +11,8 @@ from typing import Annotated
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
-from benchwatch_bn.diagnosis.inputs import AVERAGE, LAYERS, READING, SPREAD, Inputs
-from benchwatch_bn.diagnosis.modes import find_modes
+from benchwatch_bn.features.modes import find_modes
+from benchwatch_bn.features.windows import AVERAGE, LAYERS, READING, SPREAD, Inputs
 
 # As it is; compressed about health; the size of that; compressed about its mode's health.
 FORMS = PLAIN, DEPARTURE, SIZE, IN_MODE = range(4)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
-from benchwatch_bn.diagnosis.belief import carry
+from benchwatch_bn.diagnosis.patterns.calibration import carry
 from benchwatch_bn.opinions.predictors import Predictor
 
 if TYPE_CHECKING:
-    from benchwatch_bn.diagnosis.learner import HeldOut
+    from benchwatch_bn.diagnosis.held_out import HeldOut
     from benchwatch_bn.diagnosis.verdicts import Verdicts
 
 _MARGIN = 0.25  # of a column's range in training; further out an opinion would be guessing

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from benchwatch_bn.diagnosis.bench import BenchSpec
-from benchwatch_bn.diagnosis.codec import decode, encode
 from benchwatch_bn.diagnosis.gauge import Gauge
 from benchwatch_bn.opinions.archive import read_archive, restore, write_archive
 from benchwatch_bn.opinions.conditions import Condition
@@ -14,6 +13,7 @@ from benchwatch_bn.opinions.panel.features import Features
 from benchwatch_bn.opinions.panel.opinion import Filter, Opinion
 from benchwatch_bn.opinions.panel.tracker import PanelTracker
 from benchwatch_bn.opinions.predictors import Predictor
+from benchwatch_bn.storage import decode, encode
 
 NETWORK, POOLED = "network", "pooled"
 

@@ -9,8 +9,8 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.diagnosis.gauge import Gauge, without_glitches
+from benchwatch_bn.diagnosis.held_out import HeldOut
 from benchwatch_bn.diagnosis.layout import Layout
-from benchwatch_bn.diagnosis.learner import HeldOut
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.opinions.conditions import common_conditions, usable_sensors
 from benchwatch_bn.opinions.methods.validation import Trainer, stratified_sample

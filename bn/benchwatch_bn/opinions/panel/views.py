@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchwatch_bn.arrays import Floats, Ints
-from benchwatch_bn.diagnosis.inputs import AVERAGE, READING, SPREAD
+from benchwatch_bn.features.windows import AVERAGE, READING, SPREAD
 from benchwatch_bn.opinions.panel.features import (
     DEPARTURE,
     IN_MODE,

@@ -1,0 +1,91 @@
+"""Everything that may shift the sensors: named faults, each sensor itself, and regimes of health."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from knobs import K
+
+from benchwatch_bn.arrays import Floats
+from benchwatch_bn.diagnosis.layout import Hypothesis, Layout
+from benchwatch_bn.diagnosis.weighing import ANY, Causes
+
+INSTRUMENT, ENGINE = 0.0, 1.0  # whether a sensor's children follow its reading
+FAULT_ODDS = K("fault", 0.05)  # against health, at an onset
+SENSOR_ODDS = K("sensor", 1e-3)
+_MANY_ODDS, _MANY_STILL = (
+    K("many", 1e-5),
+    0.6,
+)  # an unknown fault of many sensors; the share it leaves
+
+
+@dataclass(frozen=True)
+class Cause:
+    """How the sensors in `columns` move. `weighing` describes the kinds."""
+
+    odds: float
+    columns: list[int]
+    kinds: list[int]
+    sizes: list[float]
+    variances: list[float] = field(default_factory=list)
+    states: Hypothesis = ()  # none for a regime of health, or for what has no name
+    follows: float = ENGINE
+    sides: list[float] = field(default_factory=list)  # [sensor]
+    tilts: list[float] = field(default_factory=list)  # [sensor]
+
+
+class Catalogue(NamedTuple):
+    """The fitted causes; each sensor's instrument, then each one's engine; last, many sensors."""
+
+    causes: Causes
+    states: Floats  # [cause, state]; 1 where a faulty state holds
+    tilts: Floats  # [cause, sensor]
+    fitted: int
+    keys: list[Hashable]  # by which a cause is known again in another model
+
+
+def catalogue(fitted: Sequence[Cause], layout: Layout, wander: Floats, jumps: Floats) -> Catalogue:
+    everything = [*fitted, *_unnamed(wander)]
+    kinds = np.zeros((len(everything), len(wander)), np.int64)
+    sizes, variances, sides, tilts = np.zeros((4, *kinds.shape))
+    states = np.zeros((len(everything), len(layout.fault_of)))
+    for row, cause in enumerate(everything):
+        kinds[row, cause.columns], sizes[row, cause.columns] = cause.kinds, cause.sizes
+        variances[row, cause.columns], sides[row] = cause.variances or 0, cause.sides or 0
+        tilts[row] = cause.tilts or 0
+        states[row, list(cause.states)] = 1
+    unknown = np.arange(len(everything)) >= len(fitted)
+    healthy, absences = ~unknown & ~states.any(axis=1), np.zeros(len(everything))
+    faults = states @ (layout.fault_of[:, None] == np.arange(len(layout.sizes)))
+    subjects = np.column_stack([faults, kinds * unknown[:, None], healthy])
+    absences[-1] = _MANY_STILL
+    causes = Causes(
+        kinds,
+        sizes,
+        variances,
+        sides,
+        np.array([cause.follows for cause in everything]),
+        absences,
+        np.log([cause.odds for cause in everything]),
+        subjects @ subjects.T > 0,
+        healthy,
+        unknown,
+        wander,
+        jumps,
+        float(K("ss", 0.15)),
+    )
+    names = layout.evidence.keys
+    keys: list[Hashable] = [
+        (*(layout.keys[state] for state in cause.states), cause.follows)
+        + (() if cause.states else tuple(names[column] for column in cause.columns))
+        for cause in everything
+    ]
+    return Catalogue(causes, states, tilts, len(fitted), keys)
+
+
+def _unnamed(wander: Floats) -> Iterator[Cause]:
+    for follows in (INSTRUMENT, ENGINE):
+        for column, size in enumerate(wander.tolist()):
+            yield Cause(SENSOR_ODDS, [column], [ANY], [size], follows=follows)
+    yield Cause(_MANY_ODDS, list(range(len(wander))), [ANY] * len(wander), wander.tolist())

@@ -1,1 +1,0 @@
-"""From remembered cases to calibrated parameters."""

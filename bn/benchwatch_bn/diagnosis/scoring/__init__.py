@@ -1,1 +1,0 @@
-"""The fitted distributions, and how well a step fits them."""

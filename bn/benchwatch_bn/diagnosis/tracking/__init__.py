@@ -1,1 +1,0 @@
-"""Verdicts and explanations for a stream of steps."""

@@ -1,0 +1,266 @@
+"""The likelihood of causes, alone and together, given the estimated shifts.
+
+A cause says of each sensor how it moves, as a mixture of Gaussians. One pass down the network
+weighs it: each sensor's posterior shift tells its children what to expect (assumed density
+filtering). Combinations are grown from the likeliest causes, one cause at a time.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
+from benchwatch_bn.diagnosis.shifts import Graph
+
+# How a cause moves a sensor: not at all; its residual as cases showed; its reading one way by
+# any amount, or by about a stated one; or its reading either way, beyond what parents explain.
+STILL, SEEN, SIGNED, STATED, ANY = range(5)
+MOST_COINCIDING = 5
+JUMP_CHANCE = 0.1  # that a healthy sensor shifts at an onset
+SIZES = 2.5 * 2.2 ** np.arange(10)  # of an unknown shift, in units of the sensor's wander
+_SIZE_SPREAD = 0.35
+_SIDE_EFFECT = 0.3  # as a share of a fault's size
+_BASES, _REACH, _KEPT = 3, 12.0, 512  # combinations grown at a time; nats below the best; room
+
+# A row of the workspace holds what a sensor is given, then what follows for it.
+_KIND, _SIZE, _MEAN, _VARIANCE, _FOLLOW, _ABSENT, _SIDE, _SIDE_SIZE, _OFFSET, _BLUR = range(10)
+_FIT, _OWN, _OWN_VARIANCE, _SHIFT, _SHIFT_VARIANCE = range(10, 15)
+_MOVE, _MOVE_VARIANCE, _ERROR, _ERROR_VARIANCE = range(15, 19)
+
+
+class Causes(NamedTuple):
+    kinds: Ints  # [cause, sensor]
+    sizes: Floats  # [cause, sensor]; a mean, a stated amount, or the signed unit of `SIZES`
+    variances: Floats  # [cause, sensor]; about a mean
+    sides: Floats  # [cause, sensor]; the chance of a side effect
+    follows: Floats  # [cause]; children follow a moved reading (1), do not (0), or may (½)
+    absences: Floats  # [cause]; the chance that each sensor it moves is still after all
+    priors: Floats  # [cause]; log odds against health
+    clashes: Flags  # [cause, cause]; cannot hold together
+    healthy: Flags  # [cause]; a regime of health
+    unknown: Flags  # [cause]; no named fault
+    wander: Floats  # [sensor]
+    jumps: Floats  # [sensor, octave]; the variance of a shift in health that lasts 2^octave steps
+    side_size: float
+
+
+class Weighed(NamedTuple):
+    """Room for the combinations of one step."""
+
+    members: Ints  # [combination, MOST_COINCIDING]; -1 where there are fewer
+    scores: Floats
+    rows: Floats  # [(health, base, trial), sensor, column]
+    parts: Floats  # [(weight, mean, variance, exponent), component]
+
+
+def room(sensors: int) -> Weighed:
+    members = np.empty((_KEPT, MOST_COINCIDING), np.int64)
+    return Weighed(members, np.empty(_KEPT), np.zeros((3, sensors, 19)), np.empty((4, 32)))
+
+
+@kernel
+def _fit(
+    rows: Floats, row: int, i: int, shift: float, noise: float, jumps: float, parts: Floats
+) -> None:
+    """Sensor i's log-likelihood and posterior, where its shift = its own move + an offset."""
+    kind, size = rows[row, i, _KIND], rows[row, i, _SIZE]
+    mean, variance = rows[row, i, _MEAN], rows[row, i, _VARIANCE]
+    still = 1.0 if kind <= SEEN else rows[row, i, _ABSENT]
+    count, side, jump = 0, rows[row, i, _SIDE], JUMP_CHANCE
+    if still:
+        extra = mean**2 + 8 * variance + jumps
+        for weight, wider in (
+            (1 - jump - side, 0.0),
+            (jump, extra),
+            (side, rows[row, i, _SIDE_SIZE] ** 2),
+        ):
+            parts[0, count], parts[1, count] = still * weight, mean
+            parts[2, count] = variance + wider
+            count += weight > 0
+    if kind > SEEN:
+        levels = 3 if kind == STATED else len(SIZES)
+        for place in range(levels * (2 if kind == ANY else 1)):
+            amount = size * (2.0 ** (place - 1) if kind == STATED else SIZES[place % levels])
+            parts[0, count] = (1 - still) / (levels * (2 if kind == ANY else 1))
+            parts[1, count] = mean + (amount if place < levels else -amount)
+            parts[2, count] = variance + (_SIZE_SPREAD * amount) ** 2
+            count += 1
+    seen, blur, top = shift - rows[row, i, _OFFSET], rows[row, i, _BLUR], -np.inf
+    for part in range(count):
+        parts[3, part] = -((seen - parts[1, part]) ** 2) / (2 * (parts[2, part] + blur + noise))
+        top = max(top, parts[3, part])
+    total = first = second = 0.0
+    for part in range(count):
+        if parts[3, part] > top - 20:
+            whole = parts[2, part] + blur + noise
+            weight = parts[0, part] * np.exp(parts[3, part] - top) / np.sqrt(whole)
+            share = parts[2, part] / whole
+            own = parts[1, part] + share * (seen - parts[1, part])
+            total, first = total + weight, first + weight * own
+            second += weight * (own**2 + parts[2, part] * (1 - share))
+    own, spread = first / total, max(second / total - (first / total) ** 2, 0.0)
+    rows[row, i, _FIT], rows[row, i, _OWN] = top + np.log(total), own
+    rows[row, i, _OWN_VARIANCE] = spread
+    share = blur / (blur + noise)
+    rows[row, i, _SHIFT] = shift - (1 - share) * (seen - own)
+    rows[row, i, _SHIFT_VARIANCE] = min(spread + blur, noise)
+
+
+@kernel
+def _weigh(
+    causes: Causes,
+    graph: Graph,
+    members: Ints,
+    shifts: Floats,
+    missing: Flags,
+    weighed: Weighed,
+    row: int,
+    like: int,
+) -> float:
+    """The log-likelihood of the causes together. Sensors given as in row `like` reuse its fit."""
+    rows, (order, bounds, parents, weights) = weighed.rows, graph
+    kinds, sizes, variances, sides = causes.kinds, causes.sizes, causes.variances, causes.sides
+    rows[row, :, :_FIT] = 0.0
+    for cause in members:
+        if cause < 0:
+            break
+        strength = named = 0.0
+        for i in order:
+            kind = kinds[cause, i]
+            if kind == SEEN:
+                rows[row, i, _MEAN] += sizes[cause, i]
+                rows[row, i, _VARIANCE] += variances[cause, i]
+            elif kind:
+                strength, named = strength + (shifts[0, i] / causes.wander[i]) ** 2, named + 1
+                size, absent = sizes[cause, i], causes.absences[cause]
+                if rows[row, i, _KIND]:  # moved by two causes, which add or may cancel
+                    same = kind < ANY > rows[row, i, _KIND] and size * rows[row, i, _SIZE] > 0
+                    kind, absent = (SIGNED, 0.0) if same else (ANY, 0.2)
+                    size = np.copysign(causes.wander[i], size)
+                rows[row, i, _KIND], rows[row, i, _SIZE] = kind, size
+                rows[row, i, _FOLLOW], rows[row, i, _ABSENT] = causes.follows[cause], absent
+        for i in order:
+            if sides[cause, i]:
+                size = causes.side_size * np.sqrt(strength / named) * causes.wander[i]
+                rows[row, i, _SIDE] = max(rows[row, i, _SIDE], sides[cause, i])
+                rows[row, i, _SIDE_SIZE] = max(rows[row, i, _SIDE_SIZE], size)
+    total = 0.0
+    for i in order:
+        move = move_variance = error = error_variance = 0.0
+        for edge in range(bounds[i], bounds[i + 1]):
+            parent, weight = parents[edge], weights[edge]
+            move += weight * rows[row, parent, _MOVE]
+            move_variance += weight**2 * rows[row, parent, _MOVE_VARIANCE]
+            error += weight * rows[row, parent, _ERROR]
+            error_variance += weight**2 * rows[row, parent, _ERROR_VARIANCE]
+        kind = rows[row, i, _KIND]
+        whole = kind in (SIGNED, STATED)
+        rows[row, i, _OFFSET] = -move if whole else -error
+        rows[row, i, _BLUR] = move_variance if whole else error_variance
+        alike = like >= 0
+        for column in range(_FIT):
+            alike = alike and rows[row, i, column] == rows[like, i, column]
+        if alike:
+            for column in range(_FIT, _MOVE):
+                rows[row, i, column] = rows[like, i, column]
+        else:
+            _fit(rows, row, i, shifts[0, i], shifts[1, i], shifts[2, i], weighed.parts)
+        total += rows[row, i, _FIT]
+        own, spread = rows[row, i, _OWN], rows[row, i, _OWN_VARIANCE]
+        # The reading's move, and the part of it that the children do not follow.
+        rows[row, i, _MOVE] = move + rows[row, i, _SHIFT]
+        rows[row, i, _MOVE_VARIANCE] = spread if whole else spread + move_variance
+        rows[row, i, _ERROR] = rows[row, i, _ERROR_VARIANCE] = 0.0
+        if kind > SEEN and rows[row, i, _FOLLOW] < 1:
+            excess, follow = own - (move - error) * whole, rows[row, i, _FOLLOW]
+            rows[row, i, _ERROR] = (1 - follow) * excess
+            rows[row, i, _ERROR_VARIANCE] = (1 - follow) * (spread + follow * excess**2)
+        if missing[i]:  # its children were set against its estimate, so the rest shows in them
+            hidden = rows[row, i, _SHIFT] - shifts[0, i]
+            rows[row, i, _MOVE] -= hidden
+            rows[row, i, _ERROR] -= hidden
+            rows[row, i, _MOVE_VARIANCE] = 0.0
+            rows[row, i, _ERROR_VARIANCE] += rows[row, i, _SHIFT_VARIANCE]
+    return total
+
+
+@kernel
+def fits(
+    causes: Causes, graph: Graph, members: Ints, shifts: Floats, missing: Flags, weighed: Weighed
+) -> tuple[Floats, Floats]:
+    """By sensor: its part of a combination's log-likelihood, and its reading's move under it."""
+    _weigh(causes, graph, members, shifts, missing, weighed, 0, -1)
+    return weighed.rows[0, :, _FIT].copy(), weighed.rows[0, :, _MOVE].copy()
+
+
+@kernel
+def combinations(
+    causes: Causes, graph: Graph, priors: Floats, shifts: Floats, missing: Flags, weighed: Weighed
+) -> int:
+    """Fill `weighed` with the likely combinations and their log posteriors; returns their number.
+
+    `shifts` is [(estimate, its variance, the variance of a healthy jump), sensor].
+    """
+    members, scores, rows = weighed.members, weighed.scores, weighed.rows
+    members[0], count, first = -1, 1, 0
+    scores[0] = best = _weigh(causes, graph, members[0], shifts, missing, weighed, 0, -1)
+    strained = np.empty(len(missing), np.bool_)
+    for depth in range(MOST_COINCIDING):
+        bases, first = first + np.argsort(-scores[first:count])[:_BASES], count
+        for base in bases:
+            if scores[base] < best - _REACH / 3:
+                break
+            prior = scores[base] - _weigh(
+                causes, graph, members[base], shifts, missing, weighed, 1, 0
+            )
+            _mark_strained(graph, shifts, rows, strained)
+            for cause in range(len(priors)):
+                if count == len(scores) or not _may_join(causes, cause, members[base], strained):
+                    continue
+                members[count] = members[base]
+                members[count, depth] = cause
+                members[count, : depth + 1].sort()
+                if _is_among(members, first, count):
+                    continue
+                score = _weigh(causes, graph, members[count], shifts, missing, weighed, 2, 1)
+                scores[count] = score = score + prior + priors[cause]
+                best = max(best, score)
+                count += score > best - _REACH
+    return count
+
+
+@kernel
+def _mark_strained(graph: Graph, shifts: Floats, rows: Floats, strained: Flags) -> None:
+    """The sensors that the base leaves far from what it expects, and their parents."""
+    strained[:] = False
+    for i in graph.order:
+        expected = rows[1, i, _MEAN] + rows[1, i, _OFFSET]
+        variance = shifts[1, i] + rows[1, i, _VARIANCE] + rows[1, i, _BLUR]
+        if rows[1, i, _KIND] <= SEEN and (shifts[0, i] - expected) ** 2 > 6 * variance:
+            strained[i] = True
+            for edge in range(graph.bounds[i], graph.bounds[i + 1]):
+                strained[graph.parents[edge]] = True
+
+
+@kernel
+def _may_join(causes: Causes, cause: int, members: Ints, strained: Flags) -> bool:
+    for member in members:
+        if member >= 0 and causes.clashes[member, cause]:
+            return False
+    if causes.unknown[cause] or causes.healthy[cause]:
+        for i in range(len(strained)):
+            if strained[i] and causes.kinds[cause, i]:
+                return True
+        return False
+    return True
+
+
+@kernel
+def _is_among(members: Ints, first: int, last: int) -> bool:
+    for other in range(first, last):
+        same = True
+        for place in range(MOST_COINCIDING):
+            same = same and members[other, place] == members[last, place]
+        if same:
+            return True
+    return False

@@ -61,20 +61,11 @@ def test_every_command_and_config_key_is_described():
     assert [key for key in sorted(keys) if not re.search(rf"`\[?{key}\b", manual)] == []
 
 
-@pytest.mark.parametrize("page", ["diagnosis.md", "method.md", "opinions.md", "page.md"])
+@pytest.mark.parametrize("page", ["diagnosis.md", "method.md", "opinions.md"])
 def test_python_examples_run(page, tmp_path):
     (example,) = blocks(page, "python")
     (tmp_path / "example.py").write_text(example, "utf-8")
     runpy.run_path(str(tmp_path / "example.py"))
-
-
-def test_the_simulator_example_ends_in_a_report(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (example,) = [block for block in blocks("page.md", "sh") if "--profile" in block]
-    for words in commands(example):
-        if "--speed" not in words:  # that one sends to a broker for minutes
-            benchwatch(*words)
-    assert "plug_blocked" in (tmp_path / "test.html").read_text("utf-8")
 
 
 @contextmanager

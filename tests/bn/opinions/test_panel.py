@@ -81,7 +81,7 @@ def panel(learner):
     """Fitted beside a network that knows nothing, so the opinions have the weight."""
     held = learner.held_out()
     held = held._replace(probabilities=np.tile(UNSURE, (len(held.faults), 1)))
-    clueless = SimpleNamespace(spec=SPEC, model=learner.model, held_out=lambda: held)
+    clueless = SimpleNamespace(spec=SPEC, departures=learner.departures, held_out=lambda: held)
     return fit_panel(clueless, clock=count().__next__)
 
 

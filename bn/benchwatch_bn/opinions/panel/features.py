@@ -1,7 +1,7 @@
 """The network's derived inputs, frozen so that an opinion outlives further learning.
 
 A column is one form of one layer (reading, average, slope, spread) of one stream. The streams are
-each sensor's departure from the healthy baseline, its residual given the other sensors, the
+each sensor's departure from its map, its residual given the other sensors, the
 linear discriminants of the conditions, and the operating points.
 """
 
@@ -11,6 +11,7 @@ from typing import Annotated
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
+from benchwatch_bn.diagnosis.tracker import SERIOUS_DOUBT
 from benchwatch_bn.features.modes import find_modes
 from benchwatch_bn.features.windows import AVERAGE, LAYERS, READING, SPREAD, Inputs
 
@@ -52,6 +53,11 @@ class Features:
     def mode_of(self, layers: Floats) -> Ints:
         gaps = _levels(layers, len(self.sensors))[:, None] - self.modes
         return np.asarray(np.fmax(gaps**2, 0).sum(axis=2).argmin(axis=1))  # fmax drops a NaN
+
+
+def trusted(departures: Floats, doubt: Floats) -> Floats:
+    """NaN where the network would not judge the sensor either."""
+    return np.where(doubt > SERIOUS_DOUBT, np.nan, departures)
 
 
 def fit_features(

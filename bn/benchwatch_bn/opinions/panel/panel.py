@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from benchwatch_bn.diagnosis.bench import BenchSpec
-from benchwatch_bn.diagnosis.gauge import Gauge
+from benchwatch_bn.features.maps import Maps
 from benchwatch_bn.opinions.archive import read_archive, restore, write_archive
 from benchwatch_bn.opinions.conditions import Condition
 from benchwatch_bn.opinions.panel.features import Features
@@ -34,8 +34,8 @@ class Standing(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    spec: BenchSpec  # as it was at training, like the gauge
-    gauge: Gauge
+    spec: BenchSpec  # as it was at training, like the maps
+    maps: Maps
     conditions: list[Condition]
     features: Features
     opinions: dict[str, Opinion]
@@ -64,7 +64,7 @@ class Panel:
         for name, one in self.opinions.items():
             parts[name] = asdict(one.predictor) | {"columns": one.columns, "bounds": one.bounds}
         arrays = {f"{part}.{key}": array for part in parts for key, array in parts[part].items()}
-        arrays["bench"] = np.frombuffer(encode((self.spec, self.gauge)), np.uint8)
+        arrays["bench"] = np.frombuffer(encode((self.spec, self.maps)), np.uint8)
         kinds = {name: (type(o.predictor).__name__, o.filter) for name, o in self.opinions.items()}
         header = {"conditions": self.conditions, "opinions": kinds, "comparison": self.comparison}
         return write_archive(header, arrays)
@@ -76,14 +76,14 @@ class Panel:
             def part(name: str) -> dict[str, Any]:
                 return {key.removeprefix(f"{name}."): array for key, array in arrays.items()}
 
-            spec, gauge = decode(arrays["bench"].tobytes(), tuple[BenchSpec, Gauge])
+            spec, maps = decode(arrays["bench"].tobytes(), tuple[BenchSpec, Maps])
             conditions, features = header["conditions"], restore(Features, part("features"))
             opinions = {
                 name: _opinion(kind, part(name), len(conditions), Filter(*rates))
                 for name, (kind, rates) in header["opinions"].items()
             }
             comparison = tuple(Standing(*line) for line in header["comparison"])
-            panel = cls(spec, gauge, conditions, features, opinions, comparison)
+            panel = cls(spec, maps, conditions, features, opinions, comparison)
             # A trial step finds any index that is out of range.
             panel.tracker(spec).beliefs(np.zeros((1, len(spec.sensors))), np.ones(1, bool))
             return panel

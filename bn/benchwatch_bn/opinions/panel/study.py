@@ -8,15 +8,14 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.bench import BenchSpec
-from benchwatch_bn.diagnosis.gauge import Gauge, without_glitches
+from benchwatch_bn.diagnosis.departures import Departures
 from benchwatch_bn.diagnosis.held_out import HeldOut
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.opinions.conditions import common_conditions, usable_sensors
 from benchwatch_bn.opinions.methods.validation import Trainer, stratified_sample
-from benchwatch_bn.opinions.panel.features import Features, fit_features
+from benchwatch_bn.opinions.panel.features import Features, fit_features, trusted
 from benchwatch_bn.opinions.panel.opinion import Filter, Opinion
-from benchwatch_bn.opinions.panel.tracker import departures
 from benchwatch_bn.opinions.panel.views import VIEWS, most_telling, view_columns
 from benchwatch_bn.opinions.predictors import LEAST_PROBABILITY
 
@@ -34,15 +33,12 @@ class Study:
     """`y` is each step's condition, or −1 where it has none that the panel learns."""
 
     def __init__(
-        self, spec: BenchSpec, gauge: Gauge, held: HeldOut, tick: Callable[[float], None]
+        self, spec: BenchSpec, departures: Departures, held: HeldOut, tick: Callable[[float], None]
     ) -> None:
-        layout = Layout(spec)
         self.folds, self.starts, self.seed = held.folds, held.starts, spec.seed
         self.conditions, self.y = common_conditions(spec, held.faults, LEAST_CASES)
-        values, points = layout.evidence.encode(held.readings), layout.points.encode(held.readings)
-        values = departures(gauge, values, points, held.history)
-        for condition in range(len(self.conditions)):
-            values[self.y == condition] = without_glitches(values[self.y == condition])
+        values = trusted(departures.values, departures.maps.expect(held.history).doubt)
+        points = Layout(spec).points.encode(held.readings)
         sensors, healthy = usable_sensors(values, self.y), np.asarray(~held.faults.any(axis=1))
         self.held_folds = np.unique(self.folds[(self.folds >= 0) & (self.y >= 0)]).tolist()
         self.tables: dict[tuple[int, str], Table] = {}

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats
-from benchwatch_bn.diagnosis.baseline import History
 from benchwatch_bn.diagnosis.bench import BenchSpec
-from benchwatch_bn.diagnosis.gauge import Gauge
 from benchwatch_bn.diagnosis.layout import Layout
+from benchwatch_bn.features.history import follow, no_past
 from benchwatch_bn.opinions.conditions import membership
+from benchwatch_bn.opinions.panel.features import trusted
 from benchwatch_bn.opinions.panel.opinion import amend, average
 
 if TYPE_CHECKING:
@@ -34,10 +34,10 @@ class PanelTracker:
         self._weights = np.array([panel.weights[name] for name in panel.names])
         columns = [opinion.columns for opinion in panel.opinions.values()]
         self._columns, self._ends = np.concatenate(columns), np.cumsum([0, *map(len, columns)])
-        self._history, self._inputs = History(len(self._layout.points)), panel.features.inputs()
+        self._past, self._inputs = no_past(len(self._layout.points)), panel.features.inputs()
         self._beliefs = np.full((len(columns), len(panel.conditions)), 1 / len(panel.conditions))
         if previous is not None and previous._panel.to_bytes() == panel.to_bytes():
-            self._history, self._inputs = previous._history, previous._inputs
+            self._past, self._inputs = previous._past, previous._inputs
             self._beliefs = previous._beliefs
 
     def pool(self, readings: Floats, starts: Flags, verdicts: Verdicts) -> Pooled:
@@ -56,18 +56,9 @@ class PanelTracker:
 
     def _table(self, readings: Floats, starts: Flags) -> Floats:
         panel, points = self._panel, self._layout.points.encode(readings)
-        history = self._history.follow(points, starts)
-        values = departures(panel.gauge, self._layout.evidence.encode(readings), points, history)
+        history = follow(points, starts, self._past)
+        expected = panel.maps.expect(history)
+        values = panel.maps.departures(self._layout.evidence.encode(readings), expected.values)
+        values = trusted(values, expected.doubt)
         layers = panel.features.layers(self._inputs, values, points, starts)
         return panel.features.take(layers, self._columns)
-
-
-def departures(gauge: Gauge, values: Floats, points: Floats, history: Floats) -> Floats:
-    """The network's departures from health; NaN where a reading or operating point is missing.
-
-    One that doubt about the expectation could explain, as in a warm-up, counts as none.
-    """
-    needed = gauge.baseline.high > gauge.baseline.low
-    missing = np.isnan(values) | (np.isnan(points) & needed).any(axis=1, keepdims=True)
-    gauged = gauge.departures(values, gauge.baseline.expect(history))
-    return np.where(missing, np.nan, np.where(np.isnan(gauged), 0, gauged))

@@ -10,8 +10,9 @@ from sklearn.base import clone
 
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec
+from benchwatch_bn.diagnosis.held_out import HeldOut
 from benchwatch_bn.diagnosis.layout import Layout
-from benchwatch_bn.diagnosis.learner import DiagnosisLearner, HeldOut
+from benchwatch_bn.diagnosis.learner import DiagnosisLearner
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.opinions.conditions import membership
 from benchwatch_bn.opinions.methods.classifier import Classifier
@@ -63,18 +64,17 @@ def fit_panel(
     progress: Progress | None = None,
 ) -> Panel:
     """Second opinions on the cases that `learner` remembers. Searches share `search_seconds`."""
-    model = learner.model()
-    if model is None or model.parameters is None:
+    if learner.spec.imported is not None:
         raise InputError(
             "second opinions need a network learned from healthy steps, not an imported one"
         )
-    spec, gauge, held = learner.spec, model.parameters.gauge, learner.held_out()
+    spec, departures, held = learner.spec, learner.departures(), learner.held_out()
 
     def report(stage: int, part: float) -> None:
         if progress:
             progress((stage + part) / (len(METHODS) + 1))
 
-    study, budget = Study(spec, gauge, held, partial(report, 0)), Budget(search_seconds, clock)
+    study, budget = Study(spec, departures, held, partial(report, 0)), Budget(search_seconds, clock)
     views = study.views()
     opinions, beliefs, notes = dict[str, Opinion](), [], []
     for stage, (name, method) in enumerate(METHODS.items(), 1):
@@ -93,7 +93,7 @@ def fit_panel(
     amended = amend(held, np.array(beliefs), membership(spec, study.conditions))
     comparison = tuple(_compare(spec, held, amended, notes))
     report(len(METHODS), 1)
-    return Panel(spec, gauge, study.conditions, study.features, opinions, comparison)
+    return Panel(spec, departures.maps, study.conditions, study.features, opinions, comparison)
 
 
 def _trials(study: Study, method: Method, views: list[str], progress: Progress) -> list[Trial]:

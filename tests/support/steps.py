@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchwatch.pipeline.events import Steps
+from benchwatch.pipeline.events import Steps, Suspicion
 
 
 def make_steps(times, faults, lanes, alarms=None, sensors=("pressure",)):
@@ -14,18 +14,24 @@ def make_steps(times, faults, lanes, alarms=None, sensors=("pressure",)):
     return Steps(
         times=times,
         states=np.where(np.isnan(lanes[:, -1]), "idle", "monitoring").tolist(),
+        verdicts=np.where(np.isnan(lanes[:, -1]), "unknown", "ok").tolist(),
         starts=np.zeros(len(times), bool),
         running=np.ones(len(times), bool),
         sensors=tuple(sensors),
+        units=("",) * len(sensors),
         observed=readings,
         readings=readings,
         expected=readings,
         spread=np.ones_like(readings),
+        doubt=np.zeros_like(readings),
+        suspicion=Suspicion(*np.zeros((3, *readings.shape))),
         faults=faults,
         probabilities=np.hstack([np.empty((len(times), 0)), *columns]),
         opinions={},
         unexplained=lanes[:, -1],
         alarm_ids=tuple(alarms),
         alarms=np.array(list(alarms.values()), bool).reshape(-1, len(times)).T,
+        unjudged=np.zeros(readings.shape, int),
+        reasons=("",),
         version=1,
     )

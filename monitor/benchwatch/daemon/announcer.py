@@ -12,7 +12,7 @@ from benchwatch_adapters.mqtt.client import MqttClient
 from benchwatch_adapters.store.records import EdgeEdit, Version
 
 HEARTBEAT = 5.0  # seconds
-WILL = encode(Heartbeat(state="offline", baseline=None, time=None))
+WILL = encode(Heartbeat(state="offline", verdict="unknown", baseline=None, time=None))
 
 
 class Announcer:
@@ -24,6 +24,7 @@ class Announcer:
         now, status = time.time(), self._pipeline.status
         heartbeat = Heartbeat(
             state=status.state,
+            verdict=status.verdict,
             baseline=status.baseline,
             time=now,
             valid_until=now + 3 * HEARTBEAT,
@@ -44,6 +45,8 @@ class Announcer:
                 time=now if pipeline.time is None else pipeline.time,
                 valid_until=now,
                 state=state,
+                verdict="fault" if pipeline.status.verdict == "fault" else "unknown",
+                unjudged=dict.fromkeys(pipeline.sensors, "silent"),
                 alarms=active,
                 model=pipeline.version,
             )

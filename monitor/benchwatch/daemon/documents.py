@@ -6,7 +6,7 @@ from itertools import compress
 import msgspec
 import numpy as np
 
-from benchwatch.pipeline.events import Steps
+from benchwatch.pipeline.events import Steps, Suspect, Verdict
 from benchwatch_adapters.store.records import EdgeEdit, Version
 
 MOST_AT_ONCE = 10_000  # diagnoses; one message with a long array can end a great many steps
@@ -23,6 +23,7 @@ Faults = dict[str, dict[str, float]]
 
 class Heartbeat(msgspec.Struct, kw_only=True):
     state: str
+    verdict: Verdict
     baseline: str | None
     time: float | None  # None in the will, which is written long before it is sent
     valid_until: float | None = None
@@ -33,8 +34,11 @@ class Diagnosis(msgspec.Struct, kw_only=True):
     time: float
     valid_until: float
     state: str
+    verdict: Verdict
     faults: Faults | None = None
     unexplained: float | None = None
+    suspects: Sequence[Suspect] = ()
+    unjudged: Mapping[str, str] = {}
     missing: Sequence[str] = ()
     alarms: Sequence[str] = ()
     opinions: dict[str, Faults] | None = None
@@ -48,6 +52,8 @@ def diagnoses(steps: Steps, valid_until: float) -> Iterator[Diagnosis]:
             time=steps.times.item(row),
             valid_until=valid_until,
             state=state,
+            verdict=steps.verdicts[row],
+            unjudged=steps.unjudged_at(row),
             missing=list(compress(steps.sensors, missing[row].tolist())),
             alarms=list(compress(steps.alarm_ids, steps.alarms[row].tolist())),
             model=steps.version,
@@ -55,6 +61,7 @@ def diagnoses(steps: Steps, valid_until: float) -> Iterator[Diagnosis]:
         if state == "monitoring":
             diagnosis.faults = by_fault(steps, steps.probabilities[row].tolist())
             diagnosis.unexplained = steps.unexplained.item(row)
+            diagnosis.suspects = steps.suspects_at(row)
             opinions = {
                 name: by_fault(steps, p[row].tolist()) for name, p in steps.opinions.items()
             }

@@ -1,18 +1,25 @@
 """What the pipeline returns. The structs are published as they are, as JSON."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
+import numpy as np
 
 from benchwatch_adapters.store.records import Label
-from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.arrays import Flags, Floats, Ints
 
 BenchState = Literal["learning", "monitoring", "unfamiliar", "idle", "no_data"]
+Verdict = Literal["ok", "partial", "unknown", "fault"]
 Baseline = Literal["assumed", "confirmed"]
 Offer = Literal["replace", "force"]  # a key of the command, to send it again with
 Rejection = Literal["late", "duplicate", "future", "no_timestamp"]
+
+SUSPECT_AT = 0.5  # a sensor is a suspect above this probability
+_CAUSE_AT = 0.8  # and below this for both causes, its cause is `either`
 
 
 class AlarmState(StrEnum):
@@ -28,6 +35,42 @@ class AlarmState(StrEnum):
 class Status(msgspec.Struct, frozen=True, kw_only=True):
     state: BenchState
     baseline: Baseline
+    verdict: Verdict
+
+
+class Suspect(msgspec.Struct, frozen=True, kw_only=True):
+    """A sensor that is off for no named fault."""
+
+    sensor: str
+    cause: Literal["instrument", "engine", "either"]
+    size: float | None  # the reading less that of health; None for a sensor with states
+    unit: str
+    probability: float
+
+
+class Suspicion(NamedTuple):
+    """[step, sensor], NaN without a diagnosis."""
+
+    probabilities: Floats  # that the sensor is off for no named fault
+    instrument: Floats  # that its instrument is at fault, if so
+    shifts: Floats  # the lasting part of its departure, whatever the cause, in its own unit
+
+    def suspects(self, row: int, names: Sequence[str], units: Sequence[str]) -> tuple[Suspect, ...]:
+        """The likeliest first."""
+        found = []
+        for place in np.flatnonzero(self.probabilities[row] > SUSPECT_AT).tolist():
+            probability, instrument, size = (part.item(row, place) for part in self)
+            is_sure = max(instrument, 1 - instrument) >= _CAUSE_AT
+            found.append(
+                Suspect(
+                    sensor=names[place],
+                    cause=("instrument" if instrument > 0.5 else "engine") if is_sure else "either",
+                    size=size if math.isfinite(size) else None,
+                    unit=units[place],
+                    probability=probability,
+                )
+            )
+        return tuple(sorted(found, key=lambda suspect: -suspect.probability))
 
 
 class Evidence(msgspec.Struct, frozen=True, kw_only=True):
@@ -50,6 +93,10 @@ class AlarmStatus(msgspec.Struct, frozen=True, kw_only=True):
     fault_state: str | None = None
     message: str = ""
     evidence: tuple[Evidence, ...] = ()
+    size: float | None = None  # how far the first sensor of the evidence is off, or past its limit
+    unit: str = ""  # of the size
+    suspects: tuple[Suspect, ...] = ()  # of `unexplained`
+    candidates: dict[str, float] = {}  # of `unexplained`: faults that are likely, but not sure
     advice: str = ""
     shelved_until: float | None = None  # on the wall clock
 
@@ -106,20 +153,33 @@ class Steps:
 
     times: Floats  # [step]; of its newest sample
     states: list[BenchState]  # [step]
+    verdicts: list[Verdict]  # [step]
     starts: Flags  # [step]; the first of a run
     running: Flags  # [step]; only these become cases
     sensors: tuple[str, ...]
+    units: tuple[str, ...]
     observed: Floats  # [step, sensor]; NaN when silent or bad
     readings: Floats  # [step, sensor]; the evidence: also NaN when stuck or out of range
     expected: Floats  # [step, sensor]; in health. NaN, like all below, unless monitoring
     spread: Floats  # [step, sensor]
+    doubt: Floats  # [step, sensor]; of the expectation, over the noise about it
+    suspicion: Suspicion
     faults: dict[str, tuple[str, ...]]  # their states, in the order of the columns below
     probabilities: Floats  # [step, state of any fault]; pooled, if there are second opinions
     opinions: dict[str, Floats]  # as `probabilities`, with "network"; empty without any
     unexplained: Floats  # [step]
     alarm_ids: tuple[str, ...]
     alarms: Flags  # [step, alarm]; whose condition holds
+    unjudged: Ints  # [step, sensor]; places in `reasons`, and 0 for a sensor that was judged
+    reasons: tuple[str, ...]
     version: int | None
+
+    def suspects_at(self, row: int) -> tuple[Suspect, ...]:
+        return self.suspicion.suspects(row, self.sensors, self.units)
+
+    def unjudged_at(self, row: int) -> dict[str, str]:
+        codes = zip(self.sensors, self.unjudged[row].tolist(), strict=True)
+        return {sensor: self.reasons[code] for sensor, code in codes if code}
 
 
 Event = (

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from benchwatch.config import Config
+from benchwatch.pipeline import reasons
+from benchwatch.pipeline.events import Suspicion
 from benchwatch.pipeline.matching import current_faults
 from benchwatch.pipeline.steps.screening import Screened
 from benchwatch.pipeline.steps.stuck import Habit
 from benchwatch_adapters.store.layouts import Conversion, Layout
-from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.arrays import Flags, Floats, Ints
+from benchwatch_bn.diagnosis.verdicts import UNLEARNED, UNSEEN, Verdicts
 
 if TYPE_CHECKING:
     from benchwatch_bn.diagnosis import DiagnosisModel
@@ -37,8 +40,12 @@ class Findings(NamedTuple):
     faulty: Floats  # [step, fault]; 1 − P(healthy)
     opinions: dict[str, Floats]
     unexplained: Floats
+    healthy: Floats  # that nothing at all is wrong
     expected: Floats
     spread: Floats
+    doubt: Floats
+    suspicion: Suspicion
+    unjudged: Ints  # [step, sensor]; places in the diagnoser's `reasons`
 
 
 class Diagnoser:
@@ -70,6 +77,10 @@ class Diagnoser:
         self._conversion = Conversion(layout, self._learned)
         self._ours, self._theirs = self._conversion.sources, self._conversion.targets
         self._sensors = len(config.sensors)
+        self._places = np.full(len(self._learned.columns), UNSEEN)  # ours, by the model's
+        self._places[self._theirs] = self._ours
+        self.reasons = reasons.Reasons(config, self._seen(model))
+        self._is_evidence = np.array([s.role == "evidence" for s in config.sensors.values()])
         self._bounds = np.cumsum([0, *map(len, self.faults.values())])
         self._cases = np.zeros(0, np.bool_)
         self._is_fresh: bool = previous is None or previous._tracker is None or previous._is_fresh
@@ -87,8 +98,9 @@ class Diagnoser:
         unfamiliar = np.zeros(steps, np.bool_)
         diagnosed = np.zeros(steps, np.bool_)
         probabilities = np.full((steps, self._bounds[-1]), np.nan)
-        unexplained = np.full(steps, np.nan)
-        expected, spread = np.full((2, steps, self._sensors), np.nan)
+        unexplained, healthy = np.full((2, steps), np.nan)
+        by_sensor = np.full((6, steps, self._sensors), np.nan)
+        unjudged = np.full((steps, self._sensors), reasons.UNLEARNED)
         opinions = {name: probabilities.copy() for name in self._opinions}
         if self._tracker is not None and cases.any():
             starts = block.starts[cases]
@@ -106,18 +118,31 @@ class Diagnoser:
                     opinions[name][diagnosed] = opinion[kept]
             probabilities[diagnosed] = pooled[kept]
             unexplained[diagnosed] = verdicts.unexplained[kept]
-            cells = np.flatnonzero(diagnosed)[:, None], self._ours
-            expected[cells] = self._conversion.back(verdicts.expected[kept])
-            spread[cells] = self._conversion.back_spread(verdicts.spread[kept])
-        healthy = probabilities[:, self._bounds[:-1]]
-        if block.frozen.any():
-            # Many sensors frozen at healthy values, as behind a hung gateway, are not health.
-            doubt = np.maximum(unexplained, healthy.prod(axis=1))
-            unexplained = np.where(block.frozen.any(axis=1), doubt, unexplained)
-        faulty = np.clip(1 - healthy, 0, 1)
+            healthy[diagnosed] = verdicts.healthy[kept]
+            rows = np.flatnonzero(diagnosed)[:, None]
+            by_sensor[:, rows, self._ours] = self._by_sensor(verdicts)[:, kept]
+            unjudged[cases] = self._unjudged(verdicts, block.readings[cases])
+            unjudged[~cases] = reasons.ALONE
+        expected, spread, doubt, *suspicion = by_sensor
         return Findings(
-            diagnosed, unfamiliar, probabilities, faulty, opinions, unexplained, expected, spread
+            diagnosed=diagnosed,
+            unfamiliar=unfamiliar,
+            probabilities=probabilities,
+            faulty=np.clip(1 - probabilities[:, self._bounds[:-1]], 0, 1),
+            opinions=opinions,
+            unexplained=unexplained,
+            healthy=healthy,
+            expected=expected,
+            spread=spread,
+            doubt=doubt,
+            suspicion=Suspicion(*suspicion),
+            unjudged=reasons.with_troubles(unjudged, block),
         )
+
+    def is_judged(self, findings: Findings) -> Flags:
+        """[step]: whether any sensor was. A plain departure counts, even where all are in doubt."""
+        judged = (findings.unjudged[:, self._is_evidence] == reasons.JUDGED).any(axis=1)
+        return np.asarray(findings.diagnosed & (judged | (findings.healthy < 0.5)))
 
     def weights(self, row: int, fault: int | None) -> Floats:
         """Each sensor's weight of evidence, in a diagnosed step of the latest block."""
@@ -126,3 +151,30 @@ class Diagnoser:
             case = int(np.count_nonzero(self._cases[:row]))
             weights[self._ours] = self._tracker.explain(case, fault)[self._theirs]
         return weights
+
+    def _by_sensor(self, verdicts: Verdicts) -> Floats:
+        """[figure, case, sensor that the model knows], in the config's units."""
+        link, theirs = self._conversion, self._theirs
+        return np.array(
+            [
+                link.back(verdicts.expected),
+                link.back_spread(verdicts.spread),
+                verdicts.doubt[:, theirs],
+                verdicts.suspects[:, theirs],
+                verdicts.instrument[:, theirs],
+                verdicts.shifts[:, theirs] / link.gain,
+            ]
+        )
+
+    def _unjudged(self, verdicts: Verdicts, readings: Floats) -> Ints:
+        codes, theirs = np.full(readings.shape, UNLEARNED), verdicts.unjudged[:, self._theirs]
+        codes[:, self._ours] = np.where(theirs < 0, theirs, self._places[np.maximum(theirs, 0)])
+        return self.reasons.of_model(codes, readings)
+
+    def _seen(self, model: Model) -> Floats:
+        seen, names = np.full((2, self._sensors), np.nan), self._learned.names
+        if model.diagnosis is not None and (coverage := model.diagnosis.coverage):
+            ends = np.full((2, len(names)), np.nan)
+            ends[:, [names.index(point) for point in coverage.points]] = coverage.low, coverage.high
+            seen[:, self._ours] = np.sort(self._conversion.back(ends), axis=0)
+        return seen

@@ -29,6 +29,7 @@ from benchwatch.pipeline.model import Diagnoser, Findings, Model
 from benchwatch.pipeline.steps.intake import Intake
 from benchwatch.pipeline.steps.screening import Screen, Screened
 from benchwatch.pipeline.steps.stepper import Rows
+from benchwatch.pipeline.verdict import VerdictKeeper
 from benchwatch_adapters.readings import Readings
 from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import Label, just_after
@@ -65,12 +66,17 @@ class Pipeline:
         faulty_at = self._board.last_fault(saved.time)
         self._labels = LabelKeeper(config, saved.labels, commissioned, saved.time, faulty_at)
         self._state: BenchState = "no_data"
-        self.status = self._status()
+        self._verdict = VerdictKeeper()
         self._unreported = [*renamed, *self._configure_alarms()]
+        self.status = self._status()
 
     @property
     def alarms(self) -> dict[str, AlarmStatus]:
         return self._board.alarms
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        return tuple(self._config.sensors)
 
     @property
     def version(self) -> int | None:
@@ -113,6 +119,7 @@ class Pipeline:
         events = self._step(self._intake.close()) if now >= self._intake.due else []
         if self._intake.silence.is_stale(now):
             self._state = "no_data"
+            self._verdict.forget()
         if self._intake.silence.is_alarming(now):
             raised = self._board.fall_silent(self._stamp())
             events += [*raised, *self._labels.end_open(raised)]
@@ -176,23 +183,31 @@ class Pipeline:
             return []
         block = self._screen.screen(rows, self._board.taken_sensors)
         findings = self._diagnoser.diagnose(block)
-        active, changes = self._board.update(block, findings, self._diagnoser)
+        active, troubled, changes = self._board.update(block, findings, self._diagnoser)
+        clean = ~troubled & ~findings.unjudged.any(axis=1)
+        judged = self._diagnoser.is_judged(findings)
         steps = Steps(
             times=rows.times,
             states=self._states(block, findings),
+            verdicts=self._verdict.follow(self._board.sounding(active), judged, clean),
             starts=block.starts,
             running=block.cases,
-            sensors=tuple(self._config.sensors),
+            sensors=self.sensors,
+            units=tuple(sensor.unit for sensor in self._config.sensors.values()),
             observed=rows.values,
             readings=block.readings,
             expected=findings.expected,
             spread=findings.spread,
+            doubt=findings.doubt,
+            suspicion=findings.suspicion,
             faults=self._diagnoser.faults,
             probabilities=findings.probabilities,
             opinions=findings.opinions,
             unexplained=findings.unexplained,
             alarm_ids=self._board.ids,
             alarms=active,
+            unjudged=findings.unjudged,
+            reasons=self._diagnoser.reasons.words,
             version=self.version,
         )
         self._state = steps.states[-1]
@@ -237,6 +252,7 @@ class Pipeline:
         is_ready = self._diagnoser.is_ready
         if self._state == "monitoring" and not is_ready:
             self._state = "learning"
+            self._verdict.forget()
         events = self._labels.need_commissioning(not is_ready) if is_new else []
         return events + self._configure_alarms()
 
@@ -253,7 +269,11 @@ class Pipeline:
 
     def _status(self) -> Status:
         is_confirmed = self._diagnoser.is_ready and not self._labels.book.has_assumed
-        return Status(state=self._state, baseline="confirmed" if is_confirmed else "assumed")
+        return Status(
+            state=self._state,
+            baseline="confirmed" if is_confirmed else "assumed",
+            verdict="fault" if self._board.sounding() else self._verdict.quiet,
+        )
 
     def _finish(self, events: list[Event]) -> list[Event]:
         events, self._unreported = self._unreported + events, []

@@ -22,6 +22,7 @@ from benchwatch.pipeline.steps.stepper import SILENT
 from benchwatch_bn.arrays import Flags
 
 REFRESH = 1.0  # seconds
+_SILENCED = (AlarmState.SHELVED, AlarmState.OUT_OF_SERVICE)
 
 
 class AlarmBoard:
@@ -93,8 +94,8 @@ class AlarmBoard:
 
     def update(
         self, block: Screened, findings: Findings, diagnoser: Diagnoser
-    ) -> tuple[Flags, list[AlarmChanged]]:
-        """Whose condition holds in each step, and the transitions in time order."""
+    ) -> tuple[Flags, Flags, list[AlarmChanged]]:
+        """Active alarms by step; whether any is active or in its on-delay; the transitions."""
         conditions = Conditions(self._thresholds, block, findings, diagnoser)
         on, off = conditions.on_and_off()
         active = np.empty_like(on)
@@ -115,7 +116,18 @@ class AlarmBoard:
             events += sorted(changes, key=lambda change: change.alarm.time or 0)
             if self._can_stop and len(diagnosed := np.flatnonzero(findings.diagnosed[start:stop])):
                 self._suspect(start + int(diagnosed[-1]), conditions)
-        return active, events
+        return active, np.asarray((active | on).any(axis=1)), events
+
+    def sounding(self, active: Flags | None = None) -> Flags:
+        """By step, or now: whether a fault, `unexplained` or limit alarm is heard."""
+        active = self._active if active is None else active
+        heard = [
+            column
+            for column in np.flatnonzero(np.atleast_2d(active).any(axis=0)).tolist()
+            if self._rules[column].kind != "sensor"
+            and self.alarms[self.ids[column]].state not in _SILENCED
+        ]
+        return np.asarray(active[..., heard].any(axis=-1))
 
     def _follow(
         self, column: int, rows: range, on: Flags, off: Flags, active: Flags, view: Conditions
@@ -217,7 +229,7 @@ class AlarmBoard:
         places, taken = self._thresholds.places, {}
         for name, place in places.items():
             alarm = self.alarms[f"sensor.{name}"]
-            if alarm.active or alarm.state in (AlarmState.SHELVED, AlarmState.OUT_OF_SERVICE):
+            if alarm.active or alarm.state in _SILENCED:
                 told = alarm.evidence if alarm.active else ()
                 taken[place] = frozenset(places.get(e.sensor, place) for e in told) | {place}
         return taken

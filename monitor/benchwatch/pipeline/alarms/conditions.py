@@ -67,7 +67,9 @@ class Conditions:
         limits, block, running = self.thresholds, self.block, self.block.running[:, None]
         likely = np.full((len(running), len(limits.raise_at)), np.nan)
         likely[:, : self.findings.faulty.shape[1]] = self.findings.faulty
-        likely[:, -1] = self.findings.unexplained
+        # Many sensors frozen at healthy values, as behind a hung gateway, are not health.
+        is_frozen = block.frozen.any(axis=1) & (self.findings.healthy > 0.5)
+        likely[:, -1] = np.where(is_frozen, 1, self.findings.unexplained)
         least, most = block.rows.least[:, limits.limited], block.rows.most[:, limits.limited]
         is_evidence = ~np.isnan(block.readings)
         is_outside = (least < limits.low) | (most > limits.high)

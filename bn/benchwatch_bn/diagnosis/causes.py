@@ -1,4 +1,4 @@
-"""Everything that may shift the sensors: named faults, each sensor itself, and regimes of health."""
+"""Everything that may shift the sensors: the named faults, and each sensor itself."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from knobs import K
 
-from benchwatch_bn.arrays import Floats
+from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.layout import Hypothesis, Layout
 from benchwatch_bn.diagnosis.weighing import ANY, Causes
 
 INSTRUMENT, ENGINE = 0.0, 1.0  # whether a sensor's children follow its reading
 FAULT_ODDS = K("fault", 0.05)  # against health, at an onset
-SENSOR_ODDS = K("sensor", 1e-3)
+EXPERT_ODDS = K("expert", 0.01)
+SENSOR_ODDS = K("sensor", 0.0003)
 _MANY_ODDS, _MANY_STILL = (
     K("many", 1e-5),
     0.6,
@@ -29,7 +30,7 @@ class Cause:
     kinds: list[int]
     sizes: list[float]
     variances: list[float] = field(default_factory=list)
-    states: Hypothesis = ()  # none for a regime of health, or for what has no name
+    states: Hypothesis = ()  # none for what has no name
     follows: float = ENGINE
     sides: list[float] = field(default_factory=list)  # [sensor]
     tilts: list[float] = field(default_factory=list)  # [sensor]
@@ -43,6 +44,11 @@ class Catalogue(NamedTuple):
     tilts: Floats  # [cause, sensor]
     fitted: int
     keys: list[Hashable]  # by which a cause is known again in another model
+    named: list[Hypothesis]  # by cause
+
+    def of(self, hypotheses: Sequence[Hypothesis]) -> Flags:
+        """[cause]"""
+        return np.array([states in hypotheses for states in self.named])
 
 
 def catalogue(fitted: Sequence[Cause], layout: Layout, wander: Floats, jumps: Floats) -> Catalogue:
@@ -56,9 +62,9 @@ def catalogue(fitted: Sequence[Cause], layout: Layout, wander: Floats, jumps: Fl
         tilts[row] = cause.tilts or 0
         states[row, list(cause.states)] = 1
     unknown = np.arange(len(everything)) >= len(fitted)
-    healthy, absences = ~unknown & ~states.any(axis=1), np.zeros(len(everything))
+    absences = np.zeros(len(everything))
     faults = states @ (layout.fault_of[:, None] == np.arange(len(layout.sizes)))
-    subjects = np.column_stack([faults, kinds * unknown[:, None], healthy])
+    subjects = np.column_stack([faults, kinds * unknown[:, None]])
     absences[-1] = _MANY_STILL
     causes = Causes(
         kinds,
@@ -69,7 +75,6 @@ def catalogue(fitted: Sequence[Cause], layout: Layout, wander: Floats, jumps: Fl
         absences,
         np.log([cause.odds for cause in everything]),
         subjects @ subjects.T > 0,
-        healthy,
         unknown,
         wander,
         jumps,
@@ -81,7 +86,9 @@ def catalogue(fitted: Sequence[Cause], layout: Layout, wander: Floats, jumps: Fl
         + (() if cause.states else tuple(names[column] for column in cause.columns))
         for cause in everything
     ]
-    return Catalogue(causes, states, tilts, len(fitted), keys)
+    return Catalogue(
+        causes, states, tilts, len(fitted), keys, [cause.states for cause in everything]
+    )
 
 
 def _unnamed(wander: Floats) -> Iterator[Cause]:

@@ -7,7 +7,7 @@ from knobs import K
 
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec
-from benchwatch_bn.diagnosis.causes import ENGINE, FAULT_ODDS, INSTRUMENT, Cause
+from benchwatch_bn.diagnosis.causes import ENGINE, EXPERT_ODDS, INSTRUMENT, Cause
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.weighing import SIGNED, STATED
 
@@ -43,7 +43,7 @@ def expert_causes(
         variants = _FOLLOWING if links[:, columns].any() else {ENGINE: 1.0}
         for follows, share in variants.items():
             yield Cause(
-                FAULT_ODDS * share,
+                EXPERT_ODDS * share,
                 columns,
                 kinds,
                 sizes,

@@ -97,7 +97,7 @@ def labelled_causes(
     instruments = set[int]()
     for state, sole in _sole_sensors(conditions, episodes, reach, weights, wander).items():
         # Where the engine could have done it too, the other sign is only a suspicion.
-        sides = K("is", 0.2) * reach[state] * (np.arange(len(wander)) != sole.column)
+        sides = K("is", 0.1) * reach[state] * (np.arange(len(wander)) != sole.column)
         odds = FAULT_ODDS if sole.is_instrument else SENSOR_ODDS / 2
         named = Cause(
             odds,

@@ -24,10 +24,9 @@ def evidence_for(
         spreading @ np.where(missing, 0, step.shifts[0]),
         spreading**2 @ np.where(missing, 0, step.shifts[1]),
     )
-    nats = []
+    # Without the allowance for healthy jumps, or a large shift would count for no more than one.
+    shifts, nats = step.shifts * np.array([[1], [1], [0]]), []
     for members in (np.r_[others, own], others):
-        likelihoods, expected = fits(
-            causes, graph, members, step.shifts, missing, room(len(missing))
-        )
+        likelihoods, expected = fits(causes, graph, members, shifts, missing, room(len(missing)))
         nats.append(likelihoods - (moves - expected) ** 2 / (2 * (variances + causes.wander**2)))
     return np.where(missing, 0, (nats[0] - nats[1]) / 2)

@@ -83,7 +83,6 @@ def believe(
     """The next steps. `state` is moved on."""
     beliefs, sensors = _blank(causes, len(starts)), len(graph.order)
     work = np.zeros((6, max(sensors, SHIFT + 1)))
-    departures = np.ascontiguousarray(departures)
     _believe(
         causes,
         graph,
@@ -275,8 +274,7 @@ def _weigh_onsets(
             for cause in weighed.members[place]:
                 if cause >= 0:
                     latest.causes[0, cause] += weight
-                    if not causes.healthy[cause]:
-                        faults, only, unknown = faults + 1, cause, unknown or causes.unknown[cause]
+                    faults, only, unknown = faults + 1, cause, unknown or causes.unknown[cause]
             latest.alone[0, only] += weight * (faults <= 1)
             latest.unknown[0] += weight * unknown
     latest.causes[0] /= total

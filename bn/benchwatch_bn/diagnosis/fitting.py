@@ -17,7 +17,9 @@ from benchwatch_bn.diagnosis.jumps import OCTAVES, healthy_jumps
 from benchwatch_bn.diagnosis.layout import Hypothesis, Layout
 from benchwatch_bn.diagnosis.noise import conditions_of, fit_noise
 from benchwatch_bn.diagnosis.patterns.fitting import fit_patterns
+from benchwatch_bn.diagnosis.point_checks import engine_states
 from benchwatch_bn.diagnosis.residuals import fit_graph, residuals_of, weight_matrix
+from benchwatch_bn.diagnosis.restlessness import unrest_limits
 from benchwatch_bn.diagnosis.scoring import Parameters
 from benchwatch_bn.diagnosis.stream import Stream
 from benchwatch_bn.diagnosis.tilts import fit_tilts
@@ -53,7 +55,7 @@ def fit_parameters(spec: BenchSpec, departures: Departures, edges: Sequence[Edge
     strangers = _shares(little_known, cases == 0, layout)
     parameters = replace(
         parameters,
-        causes=[*causes, *experts],
+        causes=(*causes, *experts),
         strangers=strangers,
         tilts=tilts if own_tilts.any() else None,
     )
@@ -66,8 +68,8 @@ def fit_parameters(spec: BenchSpec, departures: Departures, edges: Sequence[Edge
         patterns, held_out = fit_patterns(layout, departures, links, reach, random)
         if K("v", 0):
             print("patterns", held_out.round(2))
-        if held_out.mean() < losses.mean():
-            return replace(parameters, causes=[*taught(True), *experts], patterns=patterns)
+        if held_out.mean() < losses.mean() - 0.15:
+            return replace(parameters, causes=(*taught(True), *experts), patterns=patterns)
     return parameters
 
 
@@ -93,13 +95,17 @@ def _fit_health(
     starts = departures.seams[healthy] | (np.diff(np.flatnonzero(healthy), prepend=-2) != 1)
     conditions, own = conditions_of(maps.basis, history[healthy]), expected.take(healthy)
     noise = fit_noise(residuals[healthy], conditions, starts, memory.runs[healthy], maps, own)
-    parameters = Parameters(
-        maps, graph, noise, np.ones((len(links), OCTAVES)), [], np.zeros(0), None, None
-    )
+    states = engine_states(maps.basis, history[healthy], memory.runs[healthy])
+    jumps, unrest = np.ones((len(links), OCTAVES)), np.ones(len(links))
+    parameters = Parameters(maps, graph, noise, jumps, unrest, states, np.zeros(0))
     stream = Stream(layout, parameters, weighs=False)
-    beliefs = stream.believe(departures.values, history, expected, departures.seams)
+    beliefs, unrest = stream.believe(departures.values, history, expected, departures.seams)
     jumps = healthy_jumps(beliefs.take(healthy), residuals[healthy], noise.wander)
-    return replace(parameters, jumps=jumps), residuals, beliefs
+    return (
+        replace(parameters, jumps=jumps, unrest=unrest_limits(unrest[healthy])),
+        residuals,
+        beliefs,
+    )
 
 
 def _losses(

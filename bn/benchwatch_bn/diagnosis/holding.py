@@ -7,6 +7,8 @@ much as it did when the fault last showed.
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, kernel
+from benchwatch_bn.diagnosis.belief import Belief
+from benchwatch_bn.diagnosis.layout import Layout
 
 _SETTLING = 12.0  # steps in which a belief becomes established
 _CLEARING, _LONGEST = 2.0, 3000.0  # steps in which it fades: where it showed, and anywhere else
@@ -14,14 +16,19 @@ _NEAR = 0.5  # standard deviations of the operating points
 
 
 class Holding:
-    def __init__(self, beliefs: int, points: int) -> None:
-        self._held, self._where = np.zeros(beliefs + 1), np.zeros(points)
+    def __init__(self, layout: Layout) -> None:
+        self._bounds = np.cumsum([1, len(layout.keys), len(layout.evidence)])
+        self._held = np.zeros(self._bounds[-1] + len(layout.evidence) + 1)
+        self._where = np.zeros(len(layout.points))
 
-    def apply(self, beliefs: Floats, healthy: Floats, points: Floats, starts: Flags) -> Floats:
-        """Move [step, belief] and `healthy` on in place. `points` are scaled; returns `beliefs`."""
-        if len(self._where):
-            _hold(beliefs, healthy, np.ascontiguousarray(points), starts, self._held, self._where)
-        return beliefs
+    def apply(self, belief: Belief, points: Floats, starts: Flags) -> Belief:
+        """`points` are the scaled operating points, [step, point]."""
+        if not len(self._where):
+            return belief
+        healthy, wrong = belief.healthy.copy(), np.column_stack(belief[1:])
+        _hold(wrong, healthy, np.ascontiguousarray(points), starts, self._held, self._where)
+        unnamed, *others = np.split(wrong, self._bounds, axis=1)
+        return Belief(healthy, unnamed[:, 0], *others)
 
 
 @kernel

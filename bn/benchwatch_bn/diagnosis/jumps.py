@@ -21,11 +21,11 @@ def healthy_jumps(health: Beliefs, residuals: Floats, wander: Floats) -> Floats:
     sizes = (health.shifts[:, 0] ** 2 - K("jv", 4) * health.shifts[:, 1]).clip(0)
     seen = np.array(
         [
-            np.max(sizes, axis=0, where=health.lasted >= 2**octave * K("jt", 0.5), initial=0)
+            np.max(sizes, axis=0, where=health.lasted >= 2**octave * K("jt", 0.67), initial=0)
             / K("jm", 2.5) ** 2
             for octave in range(OCTAVES)
         ]
     ).T
     # Where health has strayed far beyond its usual spread, it will stray further.
-    seen *= np.maximum(seen / least[:, None], 1) ** K("jp", 0.0)
+    seen *= np.maximum(seen / least[:, None], 1) ** K("jp", 0.1)
     return np.maximum(seen, least[:, None])

@@ -31,7 +31,7 @@ class Noise:
         """[sensor]: the standard deviation of a shift that health makes for a while."""
         return np.sqrt(
             self.variances
-            @ np.array([K("w6", 0.15), K("w50", 0.3), K("w400", 0.05), 0, K("ww", 0.06)])
+            @ np.array([K("w6", 0.08), K("w50", 0.3), K("w400", 0.05), 0, K("ww", 0.06)])
         )
 
     def scales(self, conditions: Floats, expected: Expectation, previous: Expectation) -> Floats:
@@ -53,9 +53,15 @@ class Noise:
             / scales[..., 2]
         )
         moved = ((expected.values - previous.values) / self.motion) ** 2
-        scales[..., SHIFT + 2] = K("drift", 0.0003) * moved.clip(0, 9)
+        scales[..., SHIFT + 2] = K("drift", 0.001) * moved.clip(0, 9)
         np.sqrt(scales[..., : SHIFT + 1], out=scales[..., : SHIFT + 1])
         return scales
+
+
+def usual_jumps(scales: Floats) -> Floats:
+    """[step, sensor]: the standard deviation of a residual's change in one step."""
+    changing = np.r_[1 / SPANS[:2], 0, 0, 1] * scales[..., : SHIFT + 1] ** 2
+    return np.sqrt(2 * (changing.sum(axis=2) + (1 - scales[..., SHIFT + 1]) * scales[..., 2] ** 2))
 
 
 def _turn(now: Floats, before: Floats) -> Floats:
@@ -93,14 +99,14 @@ def fit_noise(
             squares /= _ratios(where, quick if width < 16 else slow)
         counts[row] = (~np.isnan(squares)).sum(axis=0)
         observed[row] = _scale(
-            squares + (maps.floor**2 / width), K("nu1", 4) if width < 16 else K("nu2", 6)
+            squares + (maps.floor**2 / width), K("nu1", 4) if width < 16 else K("nu2", 20)
         )
     parts = _split(observed, counts)
     size = np.where(maps.knees > 0, 1, np.abs(expected.values.mean(axis=0))) / maps.units
     levels = _levels(residuals, runs, (_LEVEL_SHARE * size) ** 2 + parts[1] + parts[2])
     variances = np.column_stack([parts[:3].T + 1e-12, levels, np.maximum(parts[3], maps.floor**2)])
     allowed = np.median(_turn(expected.errors[1:], expected.errors[:-1]), axis=0)
-    agility = np.minimum(K("ag", 0.5) * observed[0] / (allowed + 1e-30), 1)
+    agility = np.minimum(K("ag", 1) * observed[0] / (allowed + 1e-30), 1)
     return Noise(variances, quick, slow, agility, np.linalg.norm(maps.swings, axis=0) + maps.units)
 
 

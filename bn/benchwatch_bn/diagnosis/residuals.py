@@ -26,7 +26,7 @@ def fit_graph(
         family = Moments(moments.grams[:, :, own[:, None], own], moments.freedom)
         regression = regress(family, np.arange(len(own) - 1) - 1, len(own) - 1, floor[child])
         weights.append(
-            regression.solve(own[:-1] >= 0)[1:] / (1 + K("kappa", 0.1) * levels[parents])
+            regression.solve(own[:-1] >= 0)[1:] / (1 + K("kappa", 0.05) * levels[parents])
         )
     return Graph(
         np.array(list(TopologicalSorter(families).static_order()), np.int64),
@@ -42,6 +42,11 @@ def weight_matrix(graph: Graph) -> Floats:
     matrix = np.zeros((size, size))
     matrix[np.repeat(np.arange(size), np.diff(graph.bounds)), graph.parents] = graph.weights
     return matrix
+
+
+def spreading_of(graph: Graph) -> Floats:
+    """[departure, residual]: how a shift of each residual moves each departure."""
+    return np.asarray(np.linalg.inv(np.eye(len(graph.order)) - weight_matrix(graph)))
 
 
 def residuals_of(graph: Graph, departures: Floats, filled: Floats) -> Floats:

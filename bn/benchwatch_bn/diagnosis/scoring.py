@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from knobs import K
-
-from benchwatch_bn.arrays import Floats
+from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.causes import Catalogue, Cause, catalogue
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.noise import Noise
@@ -13,11 +11,6 @@ from benchwatch_bn.diagnosis.shifts import Graph
 from benchwatch_bn.diagnosis.tilts import Tilts
 from benchwatch_bn.features.maps import Maps
 
-_JUMP_CHANCE, _JUMP_SIZE = (
-    K("jc", 0.1),
-    K("js", 1.5),
-)  # at an onset in health; in units of the sensor's wander
-
 
 @dataclass(frozen=True)
 class Parameters:
@@ -25,10 +18,12 @@ class Parameters:
     graph: Graph
     noise: Noise
     jumps: Floats  # [sensor, octave]; the variance of a shift in health that lasts 2^octave steps
-    causes: list[Cause]  # named faults and regimes of health
+    unrest: Floats  # [sensor]; the most that health allows
+    engine_states: Flags  # [point]; those that are judged too
     strangers: Floats  # [state]; its share of what has no name, for want of effects and cases
-    tilts: Tilts | None  # None unless a labelled fault tilts
-    patterns: Patterns | None  # None until a fault is labelled
+    causes: tuple[Cause, ...] = ()  # of the named faults
+    tilts: Tilts | None = None  # where a labelled fault has one
+    patterns: Patterns | None = None  # where shifts do not tell the labelled conditions apart
 
     def catalogue(self, layout: Layout) -> Catalogue:
         return catalogue(self.causes, layout, self.noise.wander, self.jumps)

@@ -10,7 +10,7 @@ from benchwatch_bn.arrays import Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec, Edge
 from benchwatch_bn.diagnosis.departures import Departures
 from benchwatch_bn.diagnosis.layout import Layout
-from benchwatch_bn.diagnosis.residuals import weight_matrix
+from benchwatch_bn.diagnosis.residuals import spreading_of, weight_matrix
 from benchwatch_bn.diagnosis.scoring import Parameters
 from benchwatch_bn.diagnosis.weighing import ANY, SEEN, SIGNED
 
@@ -70,7 +70,7 @@ def edge_effects(
 
 def _fault_effects(layout: Layout, parameters: Parameters, units: Floats) -> Iterator[EdgeEffect]:
     names = layout.evidence.names.tolist()
-    spreading = np.linalg.inv(np.eye(len(names)) - weight_matrix(parameters.graph))
+    spreading = spreading_of(parameters.graph)
     for state, (fault, name) in enumerate(layout.keys):
         causes = [cause for cause in parameters.causes if cause.states == (state,)]
         if not causes:

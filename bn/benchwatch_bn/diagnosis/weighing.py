@@ -18,8 +18,9 @@ STILL, SEEN, SIGNED, STATED, ANY = range(5)
 MOST_COINCIDING = 5
 JUMP_CHANCE = 0.1  # that a healthy sensor shifts at an onset
 SIZES = 2.5 * 2.2 ** np.arange(10)  # of an unknown shift, in units of the sensor's wander
-_SIZE_SPREAD = 0.35
+_SIZE_SPREAD, _BEYOND = 0.35, 30.0  # as shares of a size; the largest stands for all beyond it
 _SIDE_EFFECT = 0.3  # as a share of a fault's size
+_WORTH_GROWING = 4.0  # nats below the best with as many causes, or with one less
 _BASES, _REACH, _KEPT = 3, 12.0, 512  # combinations grown at a time; nats below the best; room
 
 # A row of the workspace holds what a sensor is given, then what follows for it.
@@ -37,7 +38,6 @@ class Causes(NamedTuple):
     absences: Floats  # [cause]; the chance that each sensor it moves is still after all
     priors: Floats  # [cause]; log odds against health
     clashes: Flags  # [cause, cause]; cannot hold together
-    healthy: Flags  # [cause]; a regime of health
     unknown: Flags  # [cause]; no named fault
     wander: Floats  # [sensor]
     jumps: Floats  # [sensor, octave]; the variance of a shift in health that lasts 2^octave steps
@@ -83,7 +83,8 @@ def _fit(
             amount = size * (2.0 ** (place - 1) if kind == STATED else SIZES[place % levels])
             parts[0, count] = (1 - still) / (levels * (2 if kind == ANY else 1))
             parts[1, count] = mean + (amount if place < levels else -amount)
-            parts[2, count] = variance + (_SIZE_SPREAD * amount) ** 2
+            spread = _BEYOND if place % levels == len(SIZES) - 1 else _SIZE_SPREAD
+            parts[2, count] = variance + (spread * amount) ** 2
             count += 1
     seen, blur, top = shift - rows[row, i, _OFFSET], rows[row, i, _BLUR], -np.inf
     for part in range(count):
@@ -203,12 +204,22 @@ def combinations(
     """
     members, scores, rows = weighed.members, weighed.scores, weighed.rows
     members[0], count, first = -1, 1, 0
-    scores[0] = best = _weigh(causes, graph, members[0], shifts, missing, weighed, 0, -1)
+    scores[0] = _weigh(causes, graph, members[0], shifts, missing, weighed, 0, -1)
     strained = np.empty(len(missing), np.bool_)
+    last = -np.inf
     for depth in range(MOST_COINCIDING):
-        bases, first = first + np.argsort(-scores[first:count])[:_BASES], count
+        # The last cause moves any sensors at all, so nothing is added to it.
+        open_ended = np.where(members[first:count, max(depth - 1, 0)] == len(priors) - 1, np.inf, 0)
+        bases = (
+            first
+            + np.argsort(open_ended - scores[first:count])[: min(_BASES, (open_ended == 0).sum())]
+        )
+        first = count
+        if not len(bases) or scores[bases[0]] < last - _WORTH_GROWING:
+            break
+        last, best = scores[bases[0]], scores[bases[0]] - _REACH
         for base in bases:
-            if scores[base] < best - _REACH / 3:
+            if scores[base] < last - _WORTH_GROWING:
                 break
             prior = scores[base] - _weigh(
                 causes, graph, members[base], shifts, missing, weighed, 1, 0
@@ -224,8 +235,8 @@ def combinations(
                     continue
                 score = _weigh(causes, graph, members[count], shifts, missing, weighed, 2, 1)
                 scores[count] = score = score + prior + priors[cause]
-                best = max(best, score)
-                count += score > best - _REACH
+                best = max(best, score - _REACH)
+                count += score > best
     return count
 
 
@@ -247,7 +258,7 @@ def _may_join(causes: Causes, cause: int, members: Ints, strained: Flags) -> boo
     for member in members:
         if member >= 0 and causes.clashes[member, cause]:
             return False
-    if causes.unknown[cause] or causes.healthy[cause]:
+    if causes.unknown[cause]:
         for i in range(len(strained)):
             if strained[i] and causes.kinds[cause, i]:
                 return True

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.patterns.calibration import carry
 from benchwatch_bn.diagnosis.patterns.forms import Patterns, is_settled, layers_of, prior_of
@@ -32,13 +32,16 @@ class PatternTracker:
         self._belief = beliefs[-1] if len(beliefs) else self._belief
         return beliefs
 
-    def support(self, row: int, hidden: Flags) -> Floats:
-        """[case, condition]: the evidence at a row of the last block, with [case, sensor] hidden."""
-        layers = self._layers[:, row, None]
+    def explain(self, row: int, states: Ints) -> Floats:
+        """[sensor]: what it adds, at a row of the last block, for these states against health."""
+        layers, named = self._layers[:, row, None], self.states[:, states].any(axis=1)
+        hidden = np.eye(layers.shape[2] + 1, layers.shape[2], -1, bool)
         which = is_settled(layers).astype(int).repeat(len(hidden))
-        return self._pooled(np.where(hidden, np.nan, layers), which)
+        pooled = self._pooled(np.where(hidden, np.nan, layers), which)
+        lead = pooled[:, np.where(named, pooled[0], -np.inf).argmax()] - pooled[:, 0]
+        return np.asarray(lead[0] - lead[1:])
 
-    def _pooled(self, layers: Floats, which: Floats) -> Floats:
+    def _pooled(self, layers: Floats, which: Ints) -> Floats:
         patterns, pooled = self._patterns, np.zeros((len(which), len(self._prior)))
         weights = np.array([patterns.settling.weights, patterns.settled.weights])[which]
         for form, scorer, weight in zip(patterns.forms, self._scorers, weights.T, strict=True):

@@ -56,7 +56,8 @@ class AlarmHistory:
         alarm = change.alarm
         if change.cause == "renamed":
             self._rename(change.reason.split()[-1], alarm.id)
-        if change.cause == "removed":
+        is_raised_anew = change.cause == "raised" and change.previous == "acked"
+        if change.cause == "removed" or is_raised_anew:
             for episode in self._episodes.values():
                 if episode.alarm == alarm.id and episode.cleared is None:
                     episode.cleared = alarm.time

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -58,6 +59,7 @@ class Diagnoser:
         self._tracker = self._pool = None
         self._opinions: list[str] = []
         self._telling: list[bool] = []
+        self.shares_sensors = np.zeros(len(self.faults), np.bool_)  # [fault]; with another fault
         self._learned = Layout(layout.step)
         if model.diagnosis is not None:
             states = {sensor.name: sensor.states for sensor in model.diagnosis.spec.sensors}
@@ -67,6 +69,7 @@ class Diagnoser:
         if model.diagnosis is not None and layout.admits(self._learned.step):
             spec = model.diagnosis.spec
             self.faults = current_faults(config, spec.faults)
+            self.shares_sensors = _shares_sensors(model.diagnosis)
             self._tracker = model.diagnosis.tracker(previous._tracker if previous else None)
             if model.panel is not None:
                 self._pool = model.panel.tracker(spec, previous._pool if previous else None)
@@ -178,3 +181,10 @@ class Diagnoser:
             ends[:, [names.index(point) for point in coverage.points]] = coverage.low, coverage.high
             seen[:, self._ours] = np.sort(self._conversion.back(ends), axis=0)
         return seen
+
+
+def _shares_sensors(model: DiagnosisModel) -> Flags:
+    faults = [fault.name for fault in model.spec.faults]
+    edges = {(effect.parent, effect.child) for effect in model.effects if effect.parent in faults}
+    causes = Counter(sensor for _, sensor in edges)
+    return np.isin(faults, [fault for fault, sensor in edges if causes[sensor] > 1])

@@ -41,8 +41,8 @@ class Reasons:
         for (name, sensor), low, high in zip(config.sensors.items(), *seen, strict=True):
             words += [
                 f"{name} is missing",
-                f"{name} below {_rounded(low)} {sensor.unit}".rstrip(),
-                f"{name} beyond {_rounded(high)} {sensor.unit}".rstrip(),
+                f"{name} below {rounded(low)} {sensor.unit}".rstrip(),
+                f"{name} beyond {rounded(high)} {sensor.unit}".rstrip(),
                 f"{name} never seen running like this",
             ]
         self.words = tuple(words)
@@ -71,5 +71,5 @@ def with_troubles(reasons: Ints, block: Screened) -> Ints:
     return reasons
 
 
-def _rounded(value: float) -> str:
+def rounded(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

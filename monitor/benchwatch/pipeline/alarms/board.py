@@ -1,6 +1,7 @@
 """Every alarm of a bench: delays, suppression, and operators' commands."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
@@ -10,9 +11,11 @@ from msgspec.structs import replace
 from benchwatch.config import Config
 from benchwatch.config.checks import RESERVED_FAULT, check_known
 from benchwatch.config.renames import current_fault, current_state
-from benchwatch.pipeline.alarms.conditions import Conditions, Thresholds, sensor_alarm
+from benchwatch.pipeline.alarms.conditions import Conditions, Signs, Thresholds, sensor_alarm
+from benchwatch.pipeline.alarms.delays import MODEST_WAIT, Sign, Timer, diagnosed_sign
 from benchwatch.pipeline.alarms.lifecycle import NORMAL, next_state
 from benchwatch.pipeline.alarms.rules import Rule, alarm_rules
+from benchwatch.pipeline.alarms.worsening import Acknowledged
 from benchwatch.pipeline.commands import ALL_ALARMS, Acknowledge, AlarmCommand, Shelve
 from benchwatch.pipeline.events import AlarmChanged, AlarmState, AlarmStatus, Evidence
 from benchwatch.pipeline.model import Diagnoser, Findings
@@ -22,6 +25,7 @@ from benchwatch.pipeline.steps.stepper import SILENT
 from benchwatch_bn.arrays import Flags
 
 REFRESH = 1.0  # seconds
+_ACCOUNT = ("message", "evidence", "size", "unit", "suspects", "candidates")
 _SILENCED = (AlarmState.SHELVED, AlarmState.OUT_OF_SERVICE)
 
 
@@ -29,11 +33,13 @@ class AlarmBoard:
     def __init__(self, saved: Mapping[str, AlarmStatus]) -> None:
         self.alarms = dict(saved)
         self.idle = any(alarm.state is AlarmState.SUPPRESSED for alarm in saved.values())
-        # By alarm, while a delay runs: since when, and what a pending alarm would say.
-        self._since: dict[str, float] = {}
-        self._pending: dict[str, AlarmStatus] = {}
-        self._suspects: list[AlarmStatus] = []  # the faults in their deadband when last diagnosed
-        self._clearest: dict[str, tuple[Evidence, ...]] = {}  # of each active alarm so far
+        self._timers: dict[str, Timer] = defaultdict(Timer)
+        self._pending: dict[str, AlarmStatus] = {}  # what each alarm in its on-delay would say
+        self._acknowledged, self._worsening = Acknowledged(), Timer()
+        if (unexplained := saved.get(RESERVED_FAULT)) and unexplained.state is AlarmState.ACKED:
+            self._acknowledged.add(unexplained)
+        self._likely: list[AlarmStatus] = []  # the faults in their deadband when last diagnosed
+        self._clearest: dict[str, AlarmStatus] = {}  # of each active alarm so far
         self._refreshed: dict[str, float] = {}
 
     def rename(self, config: Config, sensors: Mapping[str, str], time: float) -> list[AlarmChanged]:
@@ -42,12 +48,8 @@ class AlarmBoard:
         for old, alarm in list(self.alarms.items()):
             kind, _, sensor = old.partition(".")
             name = f"{kind}.{sensors.get(sensor, sensor)}" if sensor else current_fault(config, old)
-            alarm = replace(
-                alarm,
-                fault_state=alarm.fault_state and current_state(config, name, alarm.fault_state),
-                evidence=_renamed(alarm.evidence, sensors),
-            )
-            self.alarms[old] = alarm
+            state = alarm.fault_state and current_state(config, name, alarm.fault_state)
+            self.alarms[old] = alarm = replace(_renamed(alarm, sensors), fault_state=state)
             if name not in self.alarms:
                 moved = self.alarms[name] = replace(alarm, id=name, time=time)
                 why = f"it was {old}"
@@ -72,8 +74,7 @@ class AlarmBoard:
             faults += [name for name in self.alarms if "." not in name and name not in ours]
         self._rules = alarm_rules(config, faults)
         self._thresholds = Thresholds(config, self._rules)
-        self._tolerance = config.step / 4  # for jitter in the steps' times
-        self._gap, self._can_stop = config.gap, config.running is not None
+        self._step, self._gap, self._can_stop = config.step, config.gap, config.running is not None
         self.ids = tuple(rule.id for rule in self._rules)
         self.diagnosed = np.array([rule.is_diagnosed for rule in self._rules])
         self._columns = {name: column for column, name in enumerate(self.ids)}
@@ -84,7 +85,8 @@ class AlarmBoard:
             self.alarms[rule.id] = replace(alarm, severity=rule.severity, advice=rule.advice)
         self._active = np.array([alarm.active for alarm in self.alarms.values()])
         for name in before:
-            self._forget_delay(name)
+            self._timers.pop(name, None)
+            self._pending.pop(name, None)
         return [
             AlarmChanged(
                 alarm=AlarmStatus(id=name, time=time), previous=alarm.state, cause="removed"
@@ -96,27 +98,24 @@ class AlarmBoard:
         self, block: Screened, findings: Findings, diagnoser: Diagnoser
     ) -> tuple[Flags, Flags, list[AlarmChanged]]:
         """Active alarms by step; whether any is active or in its on-delay; the transitions."""
-        conditions = Conditions(self._thresholds, block, findings, diagnoser)
-        on, off = conditions.on_and_off()
-        active = np.empty_like(on)
-        stopped = ~block.running
-        bounds = [0, *(np.flatnonzero(stopped[1:] != stopped[:-1]) + 1).tolist(), len(on)]
+        view = Conditions(self._thresholds, block, findings, diagnoser)
+        signs, stopped = view.signs(), ~block.running
+        active = np.empty((len(stopped), len(self.ids)), np.bool_)
+        bounds = [0, *(np.flatnonzero(stopped[1:] != stopped[:-1]) + 1).tolist(), len(stopped)]
         events: list[AlarmChanged] = []
         for start, stop in pairwise(bounds):
-            rows = range(start, stop)
             if block.running[start] or block.idle[start:stop].any():
                 events += self._set_idle(bool(stopped[start]), float(block.rows.times[start]))
-            active[start:stop] = self._active
-            busy = {*np.flatnonzero(on[start:stop].any(axis=0) | self._active).tolist()}
-            changes = [
-                change
-                for c in sorted(busy.union(map(self._columns.__getitem__, self._since)))
-                for change in self._follow(c, rows, on[:, c], off[:, c], active[:, c], conditions)
-            ]
-            events += sorted(changes, key=lambda change: change.alarm.time or 0)
+            events += self._follow(range(start, stop), view, signs, active)
             if self._can_stop and len(diagnosed := np.flatnonzero(findings.diagnosed[start:stop])):
-                self._suspect(start + int(diagnosed[-1]), conditions)
-        return active, np.asarray((active | on).any(axis=1)), events
+                self._note_likely(start + int(diagnosed[-1]), view)
+        is_stirring = np.array(list(map(bool, signs.stirring)))
+        return active, is_stirring | active.any(axis=1), events
+
+    def forget_returns(self) -> None:
+        """After maintenance an alarm clears without lingering."""
+        for timer in self._timers.values():
+            timer.returns, timer.cleared = 0, -math.inf
 
     def sounding(self, active: Flags | None = None) -> Flags:
         """By step, or now: whether a fault, `unexplained` or limit alarm is heard."""
@@ -130,85 +129,108 @@ class AlarmBoard:
         return np.asarray(active[..., heard].any(axis=-1))
 
     def _follow(
-        self, column: int, rows: range, on: Flags, off: Flags, active: Flags, view: Conditions
+        self, rows: range, view: Conditions, signs: Signs, active: Flags
     ) -> Iterator[AlarmChanged]:
-        """Run one alarm's delays through the steps."""
-        rule, name = self._rules[column], self.ids[column]
+        """Run the delays through the steps, and fill in `active`."""
         times, starts = view.block.rows.times.tolist(), view.block.starts.tolist()
-        holds, ended = on.tolist(), off.tolist()
-        is_gone = (off & view.block.settled).tolist() if rule.is_diagnosed else ended
-        is_active, since = self.alarms[name].active, self._since.get(name)
-        blind = view.blind(self.alarms[name]).tolist() if is_active else []
-        latest = None  # the last step in which the condition held
+        settled = view.block.settled.tolist()
+        active[rows.start : rows.stop] = self._active
+        # By active alarm, the steps that lack the readings which drove it.
+        blind = {
+            column: view.blind(self.alarms[self.ids[column]]).tolist()
+            for column in np.flatnonzero(self._active).tolist()
+        }
+        diagnosed = {column for column in blind if column <= signs.unexplained}
+        busy = {*blind, *map(self._columns.__getitem__, self._pending)}
+        latest: dict[int, int] = {}  # the last step in which each condition held
         for row in rows:
-            if starts[row]:
-                since = None
-            if holds[row] and not (is_active and blind[row]):
-                latest = row
-            if not (is_gone[row] and not blind[row] if is_active else holds[row]):
-                # Missing data break a run of good steps, but not a run of bad ones.
-                if is_active or ended[row]:
-                    since = None
-                continue
-            since = times[row] if since is None else since
-            delay = rule.off_delay if is_active else rule.on_delay
-            if times[row] - since >= delay - self._tolerance:
-                if is_active:
-                    alarm = replace(self.alarms[name], probability=view.probability(rule, row))
-                    yield self._clear(alarm, times[row])
+            busy.update(signs.stirring[row])
+            for column in sorted(busy):
+                rule, time = self._rules[column], times[row]
+                timer, is_active = self._timers[rule.id], column in blind
+                if starts[row]:
+                    timer.since = None
+                if column <= signs.unexplained:
+                    sign = diagnosed_sign(signs, row, column, diagnosed)
                 else:
-                    alarm = view.describe(self.alarms[name], rule, row)
-                    yield self._raise(alarm, times[row], since)
-                    blind = view.blind(alarm).tolist()
-                is_active, since, latest = not is_active, None, None
-                active[row : rows.stop] = is_active
-        if since is None:
-            self._forget_delay(name)
-        else:
-            self._since[name] = since
-        if latest is not None and is_active:
-            self._refresh(rule, latest, times[latest], view)
-        elif latest is not None and since is not None:
-            self._pending[name] = view.describe(self.alarms[name], rule, latest)
+                    sign = Sign(signs.on[row][column], signs.off[row][column])
+                if is_active and (
+                    blind[column][row] or (sign.ended and not settled[row] and rule.is_diagnosed)
+                ):
+                    sign = Sign(holds=False, ended=False)
+                if sign.holds:
+                    latest[column] = row
+                if not is_active:
+                    is_raised = timer.is_due_on(rule, sign, time, self._step)
+                    if timer.since is None:
+                        busy.remove(column)
+                        self._pending.pop(rule.id, None)
+                else:
+                    is_raised = rule.kind == "unexplained" and self._has_worsened(
+                        rule, row, view, signs
+                    )
+                if is_raised:
+                    alarm = view.describe(self.alarms[rule.id], rule, row)
+                    yield self._raise(alarm, time, (self._worsening if is_active else timer).since)
+                    blind[column] = view.blind(alarm).tolist()
+                elif is_active and timer.is_due_off(rule, sign, time, self._step):
+                    yield self._clear(rule, view.probability(rule, row), time)
+                    del blind[column]
+                timer.is_gross |= sign.holds and signs.is_gross[row]
+                if is_active != (column in blind):
+                    active[row : rows.stop, column] = not is_active
+                    diagnosed = {column for column in blind if column <= signs.unexplained}
+                    latest.pop(column, None)
+        for column, row in latest.items():
+            rule = self._rules[column]
+            if column in blind:
+                self._refresh(rule, row, times[row], view)
+            elif self._timers[rule.id].since is not None:
+                self._pending[rule.id] = view.describe(self.alarms[rule.id], rule, row)
+
+    def _has_worsened(self, rule: Rule, row: int, view: Conditions, signs: Signs) -> bool:
+        names, time = self._thresholds.names, view.block.rows.times.item(row)
+        is_acked = self.alarms[rule.id].state is AlarmState.ACKED
+        is_worse = is_acked and self._acknowledged.is_exceeded(view.findings.suspicion, row, names)
+        sign = Sign(is_worse, not is_worse, 0 if signs.is_gross[row] else MODEST_WAIT)
+        return self._worsening.is_due_on(rule, sign, time, self._step)
 
     def _refresh(self, rule: Rule, row: int, time: float, view: Conditions) -> None:
         """Evidence costs more than a diagnosis, so it is renewed only now and then."""
         alarm = replace(self.alarms[rule.id], probability=view.probability(rule, row))
-        if abs(time - self._refreshed.get(rule.id, math.inf)) >= REFRESH - self._tolerance:
+        if abs(time - self._refreshed.get(rule.id, math.inf)) >= REFRESH - self._step / 4:
             alarm, self._refreshed[rule.id] = view.describe(alarm, rule, row), time
-            so_far = self._clearest.get(rule.id, ())
-            self._clearest[rule.id] = max(alarm.evidence, so_far, key=_total_weight)
+            so_far = self._clearest.get(rule.id, alarm)
+            self._clearest[rule.id] = max(alarm, so_far, key=_total_weight)
         self.alarms[rule.id] = alarm
 
-    def _suspect(self, row: int, view: Conditions) -> None:
+    def _note_likely(self, row: int, view: Conditions) -> None:
         """The diagnosis takes its time over naming a fault, and a stop must not cut that short."""
-        faulty, time = view.findings.faulty[row], float(view.block.rows.times[row])
-        likely = np.flatnonzero(faulty >= self._thresholds.clear_at[: len(faulty)])
-        self._suspects = [
+        time, likely = view.block.rows.times.item(row), np.flatnonzero(view.likely_faults(row))
+        self._likely = [
             replace(view.describe(self.alarms[rule.id], rule, row), onset=time)
             for rule in map(self._rules.__getitem__, likely)
             if not self.alarms[rule.id].active and rule.id not in self._pending
         ]
-
-    def _forget_delay(self, name: str) -> None:
-        self._since.pop(name, None)
-        self._pending.pop(name, None)
 
     def _set_idle(self, idle: bool, time: float) -> list[AlarmChanged]:
         """A dead fuel pump stops the engine, so an alarm pending at the stop is raised."""
         if idle == self.idle:
             return []
         events = []
-        for suspect in self._suspects:
-            if suspect.id in self.alarms and time - (onset := suspect.onset or time) <= self._gap:
-                self._pending[suspect.id], self._since[suspect.id] = suspect, onset
-        self._suspects = []
-        for name, pending in list(self._pending.items()) if idle else ():
-            if self._rule(name).kind != "sensor":
-                alarm = self.alarms[name]
+        for likely in self._likely if idle else ():
+            if likely.id in self.alarms and time - (onset := likely.onset or time) <= self._gap:
+                self._pending[likely.id], self._timers[likely.id].since = likely, onset
+        self._likely = []
+        for rule in self._rules if idle else ():
+            if (pending := self._pending.pop(rule.id, None)) is None:
+                continue
+            alarm, timer = self.alarms[rule.id], self._timers[rule.id]
+            is_named = rule.kind == "unexplained" and self._active[self.diagnosed].any()
+            if rule.kind != "sensor" and not is_named:
                 said = replace(pending, state=alarm.state, shelved_until=alarm.shelved_until)
-                events.append(self._raise(said, time, self._since[name]))
-            self._forget_delay(name)
+                events.append(self._raise(said, time, timer.since))
+            timer.since = None
         self.idle = idle
         for rule in self._rules:
             if rule.suppressible or not idle:
@@ -281,15 +303,24 @@ class AlarmBoard:
         signed = [replace(change, by=order.by, reason=order.reason) for change in changes]
         return signed, said or "no alarm awaits an acknowledgement"
 
-    def _raise(self, alarm: AlarmStatus, time: float, since: float) -> AlarmChanged:
-        self._forget_delay(alarm.id)
-        self._clearest[alarm.id] = alarm.evidence
+    def _raise(self, alarm: AlarmStatus, time: float, since: float | None) -> AlarmChanged:
+        if not self.alarms[alarm.id].active:
+            self._timers[alarm.id].note_raise(time)
+        self._pending.pop(alarm.id, None)
+        self._clearest[alarm.id] = alarm
         return self._move(replace(alarm, active=True, raised=time, onset=since), "raised", time)
 
-    def _clear(self, alarm: AlarmStatus, time: float) -> AlarmChanged:
+    def _clear(self, rule: Rule, probability: float | None, time: float) -> AlarmChanged:
         """Whoever acknowledges it later needs to see the fault, not its last traces."""
-        evidence = self._clearest.pop(alarm.id, alarm.evidence)
-        return self._move(replace(alarm, active=False, evidence=evidence), "cleared", time)
+        self._timers[rule.id].note_clear(time)
+        if rule.kind == "unexplained":
+            self._acknowledged = Acknowledged()
+        alarm = self.alarms[rule.id]
+        clearest = self._clearest.pop(rule.id, alarm)
+        account = {name: getattr(clearest, name) for name in _ACCOUNT}
+        return self._move(
+            replace(alarm, active=False, probability=probability, **account), "cleared", time
+        )
 
     def _nudge(self, name: str, cause: str, time: float) -> list[AlarmChanged]:
         """The transition, if the cause makes one."""
@@ -301,6 +332,9 @@ class AlarmBoard:
         until = alarm.shelved_until if state is AlarmState.SHELVED else None
         moved = self.alarms[alarm.id] = replace(alarm, state=state, time=time, shelved_until=until)
         self._active[self._columns[alarm.id]] = alarm.active
+        if alarm.id == RESERVED_FAULT and state is AlarmState.ACKED:
+            self._acknowledged.add(moved)
+            self._worsening.since = None
         return AlarmChanged(alarm=moved, previous=alarm.state, cause=cause)
 
     def _after(self, alarm: AlarmStatus, cause: str) -> AlarmState:
@@ -314,9 +348,13 @@ class AlarmBoard:
         return self._rules[self._columns[name]]
 
 
-def _renamed(evidence: tuple[Evidence, ...], names: Mapping[str, str]) -> tuple[Evidence, ...]:
-    return tuple(replace(e, sensor=names.get(e.sensor, e.sensor)) for e in evidence)
+def _renamed(alarm: AlarmStatus, names: Mapping[str, str]) -> AlarmStatus:
+    return replace(
+        alarm,
+        evidence=tuple(replace(e, sensor=names.get(e.sensor, e.sensor)) for e in alarm.evidence),
+        suspects=tuple(replace(s, sensor=names.get(s.sensor, s.sensor)) for s in alarm.suspects),
+    )
 
 
-def _total_weight(evidence: tuple[Evidence, ...]) -> float:
-    return sum(reading.weight or 0 for reading in evidence)
+def _total_weight(alarm: AlarmStatus) -> float:
+    return sum(reading.weight or 0 for reading in alarm.evidence)

@@ -2,19 +2,23 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from benchwatch.config import Config
 from benchwatch.pipeline.alarms.rules import Rule
-from benchwatch.pipeline.events import AlarmStatus, Evidence
+from benchwatch.pipeline.events import SUSPECT_AT, AlarmStatus, Evidence, Suspect
 from benchwatch.pipeline.model import Diagnoser, Findings
+from benchwatch.pipeline.reasons import rounded
 from benchwatch.pipeline.steps import stepper
 from benchwatch.pipeline.steps.screening import Screened
 from benchwatch_bn.arrays import Flags
 
 MOST_EVIDENCE = 5
+GROSS = 8.0  # healthy standard deviations
+CANDIDATE_AT = 0.15  # a fault this likely is listed by `unexplained`
 BLIND_SHARE = 1 / 3  # an alarm cannot clear while this much of its evidence is missing
 
 TROUBLES = {
@@ -50,7 +54,24 @@ class Thresholds:
         self.always = np.array([not rule.suppressible for rule in rules])
         self.names = list(config.sensors)
         self.sensors = list(config.sensors.values())
+        self.units = [sensor.unit for sensor in self.sensors]
+        self.filters_modest = config.alarms.on_delay is None
         self.places = {name: place for place, name in enumerate(self.names)}
+
+
+class Signs(NamedTuple):
+    """By step, as lists, since they are read one at a time."""
+
+    on: list[list[bool]]  # [step, alarm]; its own condition holds
+    off: list[list[bool]]  # neither is true in the deadband, or where data are missing
+    stirring: list[list[int]]  # the alarms whose condition may hold
+    contested: list[list[bool]]  # [step, fault]; its pattern may be part of another
+    is_unwell: list[bool]  # health is ruled out
+    is_well: list[bool]
+    is_gross: list[bool]
+    has_likely_fault: list[bool]
+    unexplained: int  # that alarm's place, after the faults'
+    filters_modest: bool
 
 
 @dataclass(frozen=True)
@@ -62,14 +83,52 @@ class Conditions:
     findings: Findings
     diagnoser: Diagnoser
 
-    def on_and_off(self) -> tuple[Flags, Flags]:
-        """[step, alarm]. Neither is true in the deadband, or where data are missing."""
+    def signs(self) -> Signs:
+        limits, found, place = self.thresholds, self.findings, len(self.thresholds.raise_at) - 1
+        # Many sensors frozen at healthy values, as behind a hung gateway, are not health.
+        is_frozen = self.block.frozen.any(axis=1) & found.diagnosed
+        on, off = self._on_and_off()
+        on[:, place] |= is_frozen & (found.healthy > 0.5)
+        wrong = np.where(is_frozen, 1, 1 - found.healthy)
+        is_unwell = wrong >= limits.raise_at[place]
+        stirring: list[list[int]] = [[] for _ in wrong]
+        for row, column in np.argwhere(on).tolist():
+            stirring[row].append(column)
+        for row in np.flatnonzero(is_unwell).tolist():
+            stirring[row].append(place)
+        is_doubted = found.unexplained[:, None] >= CANDIDATE_AT
+        return Signs(
+            on=on.tolist(),
+            off=off.tolist(),
+            stirring=stirring,
+            contested=(is_doubted | self.diagnoser.shares_sensors).tolist(),
+            is_unwell=is_unwell.tolist(),
+            is_well=(wrong < limits.clear_at[place]).tolist(),
+            is_gross=(is_frozen | self._is_gross()).tolist(),
+            has_likely_fault=np.asarray(self.likely_faults(slice(None)).any(axis=1)).tolist(),
+            unexplained=place,
+            filters_modest=limits.filters_modest,
+        )
+
+    def likely_faults(self, rows: int | slice) -> Flags:
+        """Those in their deadband or above it."""
+        faulty = self.findings.faulty
+        return faulty[rows] >= self.thresholds.clear_at[: faulty.shape[1]]
+
+    def _is_gross(self) -> Flags:
+        """So is what has no size: a sensor with states, or all that an imported network says."""
+        suspicion = self.findings.suspicion
+        sizes = np.abs(suspicion.shifts) / self.findings.spread
+        is_gross = np.where(np.isnan(sizes), suspicion.probabilities > SUSPECT_AT, sizes >= GROSS)
+        return np.asarray(
+            is_gross.any(axis=1) | np.isnan(sizes).all(axis=1) & self.findings.diagnosed
+        )
+
+    def _on_and_off(self) -> tuple[Flags, Flags]:
         limits, block, running = self.thresholds, self.block, self.block.running[:, None]
         likely = np.full((len(running), len(limits.raise_at)), np.nan)
         likely[:, : self.findings.faulty.shape[1]] = self.findings.faulty
-        # Many sensors frozen at healthy values, as behind a hung gateway, are not health.
-        is_frozen = block.frozen.any(axis=1) & (self.findings.healthy > 0.5)
-        likely[:, -1] = np.where(is_frozen, 1, self.findings.unexplained)
+        likely[:, -1] = self.findings.unexplained
         least, most = block.rows.least[:, limits.limited], block.rows.most[:, limits.limited]
         is_evidence = ~np.isnan(block.readings)
         is_outside = (least < limits.low) | (most > limits.high)
@@ -103,13 +162,17 @@ class Conditions:
             return self._describe_unexplained(alarm, row)
         chances = self.findings.probabilities[row, self.diagnoser.states_of(rule.subject)]
         state = self.diagnoser.faults[rule.id][1 + int(chances[1:].argmax())]
-        evidence = self._strongest(row, rule.subject)
-        return replace(alarm, fault_state=state, message=f"{rule.id}: {state}", evidence=evidence)
+        alarm = replace(alarm, fault_state=state, message=f"{rule.id}: {state}")
+        return self._with_evidence(alarm, row, self._strongest(row, rule.subject))
 
     def probability(self, rule: Rule, row: int) -> float | None:
         if rule.kind == "fault":
             return _number(self.findings.faulty[row, rule.subject])
-        return _number(self.findings.unexplained[row]) if rule.kind == "unexplained" else None
+        if rule.kind != "unexplained" or self.block.frozen[row].any():
+            return None
+        if self.likely_faults(row).any():
+            return _number(self.findings.unexplained[row])
+        return _number(max(self.findings.unexplained[row], 1 - self.findings.healthy[row]))
 
     def _describe_limit(self, alarm: AlarmStatus, row: int, place: int) -> AlarmStatus:
         limits, name = self.thresholds.sensors[place].limits, self.thresholds.names[place]
@@ -119,17 +182,41 @@ class Conditions:
             side, limit, observed = "above", limits.high, float(self.block.rows.most[row, place])
         evidence = replace(self._reading(row, place), observed=observed, expected=limit)
         message = f"{name} is {side} its limit of {limit:g} {evidence.unit}".rstrip()
-        return replace(alarm, message=message, evidence=(evidence,))
+        size, unit = _number(observed - limit), evidence.unit
+        return replace(alarm, message=message, evidence=(evidence,), size=size, unit=unit)
 
     def _describe_unexplained(self, alarm: AlarmStatus, row: int) -> AlarmStatus:
-        frozen = np.flatnonzero(self.block.frozen[row])
-        if len(frozen):
-            evidence = tuple(self._reading(row, place) for place in frozen[:MOST_EVIDENCE])
+        names, units = self.thresholds.names, self.thresholds.units
+        if len(frozen := np.flatnonzero(self.block.frozen[row])):
+            message = f"{len(frozen)} sensors froze together"
+            alarm = replace(alarm, message=message, suspects=(), candidates={}, size=None, unit="")
             return replace(
-                alarm, message=f"{len(frozen)} sensors froze together", evidence=evidence
+                alarm, evidence=tuple(self._reading(row, s) for s in frozen[:MOST_EVIDENCE])
             )
-        message = "neither health nor any known fault fits the readings"
-        return replace(alarm, message=message, evidence=self._strongest(row, None))
+        faults, faulty = list(self.diagnoser.faults), self.findings.faulty[row]
+        order = np.argsort(-faulty, kind="stable").tolist()
+        likely = [f for f in order if CANDIDATE_AT <= faulty[f] < self.thresholds.raise_at[f]]
+        candidates = {faults[f]: faulty.item(f) for f in likely}
+        suspects = self.findings.suspicion.suspects(row, names, units)
+        clauses = [_suspect_words(suspect) for suspect in suspects[:MOST_EVIDENCE]]
+        if candidates:
+            clauses.append(f"no one fault is sure: it may be {' or '.join(candidates)}")
+        message = "; ".join(clauses) or "neither health nor any known fault fits the readings"
+        is_split = likely and self.findings.unexplained[row] < SUSPECT_AT
+        evidence = self._strongest(row, likely[0] if is_split else None)
+        # A suspect leads, and is listed even if it is an operating point, which has no weight.
+        listed = {s.sensor: self._reading(row, names.index(s.sensor), 0.0) for s in suspects}
+        listed |= {reading.sensor: reading for reading in evidence}
+        alarm = replace(alarm, message=message, suspects=suspects, candidates=candidates)
+        return self._with_evidence(alarm, row, tuple(listed.values())[:MOST_EVIDENCE])
+
+    def _with_evidence(
+        self, alarm: AlarmStatus, row: int, evidence: tuple[Evidence, ...]
+    ) -> AlarmStatus:
+        if not evidence:
+            return replace(alarm, evidence=(), size=None, unit="")
+        size = self.findings.suspicion.shifts[row, self.thresholds.places[evidence[0].sensor]]
+        return replace(alarm, evidence=evidence, size=_number(size), unit=evidence[0].unit)
 
     def _strongest(self, row: int, fault: int | None) -> tuple[Evidence, ...]:
         weights = self.diagnoser.weights(row, fault)
@@ -147,6 +234,13 @@ class Conditions:
             unit=sensor.unit,
             weight=_number(weight),
         )
+
+
+def _suspect_words(suspect: Suspect) -> str:
+    if suspect.size is None:
+        return f"{suspect.sensor} is off"
+    amount = f"{rounded(abs(suspect.size))} {suspect.unit}".rstrip()
+    return f"{suspect.sensor} reads {amount} {'high' if suspect.size > 0 else 'low'}"
 
 
 def _number(value: float) -> float | None:

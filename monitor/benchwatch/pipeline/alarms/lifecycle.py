@@ -6,7 +6,7 @@ NORMAL, UNACKED, ACKED, RTN_UNACKED, SHELVED, SUPPRESSED, OUT_OF_SERVICE = Alarm
 _BY_CONDITION = None
 
 _TRANSITIONS: dict[str, dict[AlarmState, AlarmState | None]] = {
-    "raised": {NORMAL: UNACKED, RTN_UNACKED: UNACKED, SUPPRESSED: UNACKED},
+    "raised": dict.fromkeys((NORMAL, RTN_UNACKED, SUPPRESSED, ACKED), UNACKED),
     "cleared": {UNACKED: RTN_UNACKED, ACKED: _BY_CONDITION},
     "ack": {UNACKED: ACKED, RTN_UNACKED: _BY_CONDITION},
     "shelve": dict.fromkeys(AlarmState, SHELVED),

@@ -62,6 +62,11 @@ class Models:
             if db.one("SELECT count(*) FROM versions") > KEPT_VERSIONS:
                 self.thin()
 
+    def replace_parts(self, number: int, parts: Mapping[str, bytes]) -> None:
+        self._db.need_room()
+        rows = [(data, number, name) for name, data in parts.items()]
+        self._db.each("UPDATE parts SET data = ? WHERE version = ? AND name = ?", rows)
+
     def thin(self) -> bool:
         """Drop the version whose loss leaves the smallest hole for its age, if one can be spared.
 

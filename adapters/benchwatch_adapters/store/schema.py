@@ -29,6 +29,8 @@ MIGRATIONS = (
     INSERT INTO timelines (era) VALUES (0)
     """,
     """
+    -- The versions of format 1 are fitted again on this learner's cases, as each is needed.
+    INSERT INTO learner SELECT 'format_1', data FROM learner WHERE name = 'state';
     CREATE TABLE episodes (timeline INTEGER NOT NULL, fault TEXT NOT NULL, start REAL NOT NULL,
         stop REAL);
     CREATE INDEX open_episodes ON episodes (fault) WHERE stop IS NULL;

@@ -26,6 +26,7 @@ from benchwatch_bn.diagnosis.structure import (
     without_points,
 )
 from benchwatch_bn.diagnosis.summary import coverage_of, edge_effects
+from benchwatch_bn.diagnosis.upgrading.anchoring import anchored
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.features.history import follow, no_past
 from benchwatch_bn.learning import Edit, OnlineLearner
@@ -48,6 +49,7 @@ class _State:
     steps: int = 0  # given so far
     cases: int = 0  # of those, labelled
     run_began: int = 0
+    relative: int = 0  # steps with a lower serial hold departures, as format 1 kept old faults
 
 
 class DiagnosisLearner:
@@ -151,7 +153,10 @@ class DiagnosisLearner:
 
     @classmethod
     def from_bytes(cls, data: bytes, spec: BenchSpec) -> Self:
-        format_of(data)
+        if format_of(data) == 1:
+            from benchwatch_bn.diagnosis.upgrading.learners import upgraded_learner
+
+            data = upgraded_learner(data).to_bytes()
         state, structure = decode(data, tuple[_State, bytes])
         learner = cls(spec)
         learner._state, learner._structure = state, OnlineLearner.from_arrays(unpack(structure))
@@ -219,13 +224,14 @@ class DiagnosisLearner:
         state = self._state
         if state.zeroed.any() and self._knows_health():  # only one earlier level is kept apart
             departures = self.departures()
-            state.memory = departures.on_present_levels(Layout(self.spec))
+            state.memory, state.relative = departures.on_present_levels(Layout(self.spec)), 0
             state.zeroed = state.zeroed * ~departures.maps.known
         state.zeroed, self._departures = np.where(columns, serial, state.zeroed), None
 
     def _depart(self, points: PointEdges) -> Departures:
-        state = self._state
-        return departures_of(Layout(self.spec), state.memory, state.zeroed, points, self.spec.seed)
+        state, layout = self._state, Layout(self.spec)
+        departures = departures_of(layout, state.memory, state.zeroed, points, self.spec.seed)
+        return anchored(departures, layout, state.relative)
 
 
 def _structure_for(spec: BenchSpec) -> tuple[Network, dict[str, Any]]:

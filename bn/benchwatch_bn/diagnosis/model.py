@@ -1,7 +1,6 @@
 """A finished diagnosis: what the learner hands to the pipeline."""
 
 from dataclasses import dataclass
-from typing import Self
 
 from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.diagnosis.imported import ImportedTracker
@@ -33,6 +32,9 @@ class DiagnosisModel:
         return encode(self)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        format_of(data)
+    def from_bytes(cls, data: bytes) -> "DiagnosisModel":
+        if format_of(data) == 1:
+            from benchwatch_bn.diagnosis.upgrading.models import upgraded_model
+
+            return upgraded_model(data)
         return decode(data, cls)

@@ -7,9 +7,11 @@ from benchwatch.pipeline import Model, Pipeline, Saved
 from benchwatch.pipeline.events import AlarmStatus, Commissioned, Reply
 from benchwatch.pipeline.steps.stuck import Habit
 from benchwatch.state.identity import layout_of
+from benchwatch.state.upgrading import upgraded_parts
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.layouts import Layout
 from benchwatch_bn.diagnosis import DiagnosisModel
+from benchwatch_bn.diagnosis.upgrading.format_1 import stored_spec
 
 
 def load_model(config: Config, store: Store, number: int | None = None) -> Model:
@@ -19,6 +21,7 @@ def load_model(config: Config, store: Store, number: int | None = None) -> Model
         parts = {} if number is None else store.models.parts(number)
     if number is None or "diagnosis" not in parts:
         return Model(number)
+    parts = upgraded_parts(store, number, parts)
     layout = version_layout(store, number, config.step)
     with store.database.decoding():
         diagnosis = DiagnosisModel.from_bytes(parts["diagnosis"])
@@ -36,7 +39,7 @@ def version_layout(store: Store, number: int, step: float) -> Layout:
         return store.layouts.resolve(definitions)
     data = store.models.part(number, "diagnosis")  # of format 1
     with store.database.decoding():
-        sensors = DiagnosisModel.from_bytes(data).spec.sensors if data else ()
+        sensors = stored_spec(data).sensors if data else ()
     step = store.layouts.register().first_step or step
     return Layout.by_name(step, {sensor.name: sensor.states for sensor in sensors})
 

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from benchwatch_bn.diagnosis.bench import BenchSpec
+from benchwatch_bn.diagnosis.upgrading.baseline import maps_of
+from benchwatch_bn.diagnosis.upgrading.format_1 import Gauge
 from benchwatch_bn.features.maps import Maps
 from benchwatch_bn.opinions.archive import read_archive, restore, write_archive
 from benchwatch_bn.opinions.conditions import Condition
@@ -13,7 +15,7 @@ from benchwatch_bn.opinions.panel.features import Features
 from benchwatch_bn.opinions.panel.opinion import Filter, Opinion
 from benchwatch_bn.opinions.panel.tracker import PanelTracker
 from benchwatch_bn.opinions.predictors import Predictor
-from benchwatch_bn.storage import decode, encode
+from benchwatch_bn.storage import decode, encode, format_of
 
 NETWORK, POOLED = "network", "pooled"
 
@@ -76,7 +78,7 @@ class Panel:
             def part(name: str) -> dict[str, Any]:
                 return {key.removeprefix(f"{name}."): array for key, array in arrays.items()}
 
-            spec, maps = decode(arrays["bench"].tobytes(), tuple[BenchSpec, Maps])
+            spec, maps = _bench(arrays["bench"].tobytes())
             conditions, features = header["conditions"], restore(Features, part("features"))
             opinions = {
                 name: _opinion(kind, part(name), len(conditions), Filter(*rates))
@@ -87,6 +89,13 @@ class Panel:
             # A trial step finds any index that is out of range.
             panel.tracker(spec).beliefs(np.zeros((1, len(spec.sensors))), np.ones(1, bool))
             return panel
+
+
+def _bench(data: bytes) -> tuple[BenchSpec, Maps]:
+    if format_of(data) == 1:
+        spec, gauge = decode(data, tuple[BenchSpec, Gauge])
+        return spec, maps_of(gauge)
+    return decode(data, tuple[BenchSpec, Maps])
 
 
 def _opinion(kind: str, arrays: dict[str, Any], conditions: int, filter: Filter) -> Opinion:

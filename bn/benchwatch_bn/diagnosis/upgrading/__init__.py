@@ -1,0 +1,1 @@
+"""Learners and models of format 1, opened in the present form."""

@@ -141,6 +141,24 @@ tests:
           - exp_labels: {job: benchwatch, instance: a, bench: cell-3, severity: medium, state: unfamiliar}
             exp_annotations: {summary: "cell-3: running at an operating point that was never learned"}
 
+  - name: a verdict that stays short of ok, but not on a stopped engine
+    interval: 1m
+    input_series:
+      - series: benchwatch_verdict{job="benchwatch", instance="a", bench="cell-3", verdict="partial"}
+        values: 1x35 0x40
+      - series: benchwatch_verdict{job="benchwatch", instance="a", bench="cell-3", verdict="unknown"}
+        values: 0x35 1x40
+      - series: benchwatch_state{job="benchwatch", instance="a", bench="cell-3", state="monitoring"}
+        values: 1x35 0x40
+    alert_rule_test:
+      - {eval_time: 20m, alertname: BenchwatchNotOk, exp_alerts: []}
+      - eval_time: 32m
+        alertname: BenchwatchNotOk
+        exp_alerts:
+          - exp_labels: {job: benchwatch, instance: a, bench: cell-3, severity: low}
+            exp_annotations: {summary: "cell-3: no alarm sounds, but health cannot be vouched for"}
+      - {eval_time: 70m, alertname: BenchwatchNotOk, exp_alerts: []}
+
   - name: losses
     interval: 1m
     input_series:

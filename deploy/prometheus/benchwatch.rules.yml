@@ -39,6 +39,15 @@ groups:
         annotations:
           summary: "{{ $labels.bench }}: running at an operating point that was never learned"
 
+      - alert: BenchwatchNotOk
+        expr: >-
+          max by (job, instance, bench) (benchwatch_verdict{verdict=~"partial|unknown"} == 1)
+          and on (job, instance) benchwatch_state{state="monitoring"} == 1
+        for: 30m
+        labels: {severity: low}
+        annotations:
+          summary: "{{ $labels.bench }}: no alarm sounds, but health cannot be vouched for"
+
   - name: benchwatch-daemon
     rules:
       - alert: BenchwatchDown

@@ -21,6 +21,7 @@ from benchwatch.pipeline.events import (
     Rejected,
     Rejection,
     Steps,
+    Verdict,
 )
 from benchwatch.pipeline.steps.stepper import ROUNDING
 from benchwatch_adapters.metrics.exposition import Exposition, Sample
@@ -111,6 +112,7 @@ class Telemetry:
         status = self._pipeline.status
         yield "info", (self._release,), 1
         yield from (("state", (s,), s == status.state) for s in get_args(BenchState))
+        yield from (("verdict", (v,), v == status.verdict) for v in get_args(Verdict))
         yield "engine_stopped", (), self._pipeline.is_engine_off
         yield "baseline_confirmed", (), status.baseline == "confirmed"
         steps = None if status.state == "no_data" else self._steps
@@ -130,10 +132,13 @@ class Telemetry:
             yield "sensor_value", labels, steps.observed[-1, column]
             yield "sensor_expected", labels, steps.expected[-1, column]
             yield "sensor_spread", labels, steps.spread[-1, column]
+            yield "sensor_shift", labels, steps.suspicion.shifts[-1, column]
+            yield "suspect_probability", (sensor,), steps.suspicion.probabilities[-1, column]
 
     def _sensors(self, steps: Steps | None) -> Iterator[Sample]:
         for column, sensor in enumerate(self._units):
             yield "sensor_up", (sensor,), bool(steps and not np.isnan(steps.readings[-1, column]))
+            yield "sensor_judged", (sensor,), bool(steps and not steps.unjudged[-1, column])
             yield "sensor_last_sample_timestamp_seconds", (sensor,), self._heard[column]
         yield "last_sample_timestamp_seconds", (), np.nanmax(self._heard, initial=0)
 
@@ -142,6 +147,8 @@ class Telemetry:
             labels = name, alarm.severity
             yield "alarm_active", labels, alarm.state in (AlarmState.UNACKED, AlarmState.ACKED)
             yield "alarm_state", labels, _ALARM_CODES.index(alarm.state)
+            if alarm.active and alarm.size is not None:
+                yield "alarm_size", (name, alarm.evidence[0].sensor, alarm.unit), alarm.size
             self._vitals.count("alarms_raised_total", name, by=0)
 
     def _model(self, version: Version) -> Iterator[Sample]:

@@ -10,7 +10,7 @@ GOLDEN = Path(__file__).with_name("metrics.txt")
 # These depend on the clock or on the learner's details, so the golden file has only their names.
 VARIABLE = re.compile(
     r"^(benchwatch_(?:info|\w*_seconds\w*|\w*_bytes|model_\w+|\w*probability|sensor_expected"
-    r"|sensor_spread)\{.*\}) \S+$",
+    r"|sensor_spread|sensor_shift|alarm_size)\{.*\}) \S+$",
     re.MULTILINE,
 )
 
@@ -45,4 +45,4 @@ def test_the_golden_file_and_the_manual_have_every_metric():
     manual = (Path(__file__).parents[3] / "docs/interfaces.md").read_text()
     for name in CATALOGUE:
         assert f"benchwatch_{name}{{" in GOLDEN.read_text()
-        assert f"| `{name}` |" in manual
+        assert f"`{name}`" in manual[manual.index("## Metrics") :]

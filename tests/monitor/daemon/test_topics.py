@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.daemon import Rig, benchwatch
-from tests.support.mosquitto import Subscriber
+from tests.support.daemon import PATIENCE, Rig, benchwatch
 from tests.support.plant import CONFIG, commission
 
 MANUAL = Path(__file__).parents[3] / "docs/interfaces.md"
@@ -34,6 +33,7 @@ def test_a_fault_from_commissioning_to_its_repair(rig, plant):
     assert "pressure" in [evidence["sensor"] for evidence in alarm["evidence"]]
     diagnosis = rig.wait_for("diagnosis", time=plant.time - 2)
     assert "filter_blocked" in diagnosis["alarms"]
+    assert (diagnosis["verdict"], diagnosis["suspects"]) == ("fault", [])
     assert diagnosis["faults"]["filter_blocked"]["present"] > 0.9
 
     done = benchwatch("ack", rig.config, "filter_blocked")
@@ -90,6 +90,8 @@ def test_the_arrival_clock_ends_steps_itself_and_trusts_no_old_message(tmp_path)
         diagnosis = rig.wait_for("diagnosis", state="learning")
         assert sent <= diagnosis["time"] <= time.time()
         assert diagnosis["missing"] == ["flow"]
+        assert diagnosis["verdict"] == "unknown"
+        assert diagnosis["unjudged"]["pressure"] == "never seen healthy"
 
 
 def test_a_subscription_that_is_granted_but_denied_raises_alarms(tmp_path, plant):
@@ -106,23 +108,30 @@ def test_a_subscription_that_is_granted_but_denied_raises_alarms(tmp_path, plant
         assert heartbeat["time"] > first["time"]
 
 
-def test_the_manuals_consumer_prints_an_alarm(rig, plant):
+def test_the_manuals_consumer_stops_on_a_fault_and_on_a_dead_daemon(rig, plant):
     (example,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
-    assert len(example.splitlines()) <= 10
-    # The session that the example would have left on an earlier run.
-    with Subscriber(rig.broker.port, "benchwatch/+/events", client_id="alarm-printer"):
-        rig.start()
-    rig.feed(plant.rows(10, temperature=130))
-    rig.wait_for("events", alarm="limit.temperature")
+    example = example.replace("cell-3", "rig")
     command = [sys.executable, "-c", example, "127.0.0.1", str(rig.broker.port)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as consumer:
-        try:
-            assert consumer.stdout.readline().startswith("limit.temperature unacked temperature")
-        finally:
-            consumer.kill()
+
+    def told_after(action):
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as consumer:
+            try:
+                with pytest.raises(subprocess.TimeoutExpired):
+                    consumer.wait(1)
+                action()
+                return consumer.communicate(timeout=PATIENCE)[0].split()[-1]
+            finally:
+                consumer.kill()
+
+    commission(rig.start(), plant)
+    assert told_after(lambda: rig.feed(plant.rows(10, temperature=130))) == "fault"
+    rig.forget()
+    rig.feed(plant.rows(200))
+    rig.wait_for("status", verdict="ok")
+    assert told_after(rig.daemon.kill) == "unknown"
 
 
-@pytest.mark.parametrize("struct", ["Heartbeat", "Diagnosis", "AlarmStatus", "EdgeEdit"])
+@pytest.mark.parametrize("struct", ["Heartbeat", "Diagnosis", "AlarmStatus", "Suspect", "EdgeEdit"])
 def test_the_manual_names_every_key(struct):
     from benchwatch.daemon import documents
     from benchwatch.pipeline import events

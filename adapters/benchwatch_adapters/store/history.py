@@ -99,6 +99,11 @@ class History:
         query = "SELECT time FROM cases WHERE timeline = ? ORDER BY time DESC LIMIT 1 OFFSET ?"
         return self._db.one(query, timeline, count - 1)  # type: ignore[no-any-return]
 
+    def time_of_next(self, timeline: int, start: float, count: int) -> float | None:
+        """When the first `count` cases from `start` on end, if there are so many."""
+        query = "SELECT time FROM cases WHERE timeline = ? AND time >= ? ORDER BY time LIMIT 1"
+        return self._db.one(f"{query} OFFSET ?", timeline, start, count - 1)  # type: ignore[no-any-return]
+
     def delete(self, timeline: int, start: float, stop: float) -> None:
         query = "DELETE FROM cases WHERE timeline = ? AND time >= ? AND time < ?"
         self._db.all(query, timeline, start, stop)

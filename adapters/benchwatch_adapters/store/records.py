@@ -13,6 +13,14 @@ def just_after(time: float) -> float:
     return math.nextafter(time, math.inf)
 
 
+class Taught(msgspec.Struct, frozen=True, array_like=True):
+    """A time range, both ends included, in which a label teaches one sensor."""
+
+    start: float
+    end: float
+    departure: float = 0.0  # that the sensor brought along, which is no part of health
+
+
 class Label(msgspec.Struct, frozen=True, kw_only=True):
     """The truth about a time range, both ends included. With no `faults` it says "healthy"."""
 
@@ -24,10 +32,19 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
     note: str = ""
     time: float = 0.0  # when it was given
     commissioning: bool = False
-    assumed: bool = False  # by commissioning, and not yet confirmed by a person
+    assumed: bool = False  # by benchwatch, and not yet confirmed by a person
     replaces: bool = False  # earlier labels say nothing where this one does
     retracted: bool = False
     timeline: int = 0  # the store fills this in
+    # A label with either of these teaches only those sensors, named by their lasting keys.
+    teaches: dict[str, list[Taught]] = {}
+    rezeroes: tuple[str, ...] = ()  # they take a new level from its start
+    unscreened: bool = False  # commissioning that is still to be searched for odd stretches
+    left_out: tuple[tuple[float, float], ...] = ()  # those stretches, both ends included
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.teaches or self.rezeroes)
 
     @property
     def stop(self) -> float:

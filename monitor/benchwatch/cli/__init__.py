@@ -27,6 +27,7 @@ COMMANDS = {
     "close": "labels.close",
     "retract": "labels.retract",
     "confirm": "labels.confirm",
+    "rezero": "maintenance.rezero",
     "alarms": "alarms.alarms",
     "ack": "alarms.ack",
     "shelve": "alarms.shelve",

@@ -103,7 +103,7 @@ def retract(
 
 
 def confirm(config_path: ConfigPath, by: By = None, reason: Reason = "") -> None:
-    """Confirm that the commissioning period was healthy."""
+    """Confirm that commissioning, and what was assumed since, was healthy."""
     from benchwatch.cli.stores import opened, send
 
     with opened(config_path, writes=True) as (config, store):

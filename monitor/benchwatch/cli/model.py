@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from benchwatch.cli.console import By, ConfigPath, Reason, console, errors, print_table
+from benchwatch.cli.maintenance import export_model, import_model, is_model_file
 from benchwatch_bn.errors import InputError
 
 if TYPE_CHECKING:
@@ -139,14 +140,17 @@ def adapt(
 
 def export(
     config_path: ConfigPath,
-    file: Annotated[Path, typer.Argument(help="Ending in .json, .dot, .bif or .xml.")],
+    file: Annotated[Path, typer.Argument(help="Ending in .model, .json, .dot, .bif or .xml.")],
     number: Number = None,
 ) -> None:
-    """Write the network to a file."""
+    """Write the whole model to a .model file, or its network to another."""
     from benchwatch.cli.stores import opened
     from benchwatch.state import load_model
     from benchwatch_adapters import write_network
 
+    if is_model_file(file):
+        export_model(config_path, file, number)
+        return
     with opened(config_path) as (config, store):
         version = _version(store, number)
         diagnosis = load_model(config, store, version.number).diagnosis
@@ -159,13 +163,15 @@ def export(
 
 def import_(
     config_path: ConfigPath,
-    file: Annotated[Path | None, typer.Argument(help="BIF, XMLBIF, XDSL, NET or JSON.")] = None,
+    file: Annotated[
+        Path | None, typer.Argument(help=".model, BIF, XMLBIF, XDSL, NET or JSON.")
+    ] = None,
     healthy: Annotated[
         list[str] | None, typer.Option(metavar="FAULT=STATE", help="The file's name for health.")
     ] = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Drop the imported network.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Drop what was imported.")] = False,
 ) -> None:
-    """Start from an expert's discrete network."""
+    """Start from an exported .model file, or from an expert's discrete network."""
     from benchwatch.cli.stores import learn_now, opened
     from benchwatch.config.checks import naming
     from benchwatch.training.imported import import_network
@@ -173,6 +179,11 @@ def import_(
 
     if undo == (file is not None):
         raise InputError("give either a network file or --undo")
+    if file and is_model_file(file):
+        import_model(config_path, file)
+        return
+    if file and file.suffix.lower() in (".dot", ".gv"):
+        raise InputError(f"{file}: DOT holds only a graph; export and import a FILE.model")
     network = read_network(file) if file else None
     named = dict(pair.partition("=")[::2] for pair in healthy or ())
     with opened(config_path, writes=True, create=True) as (config, store):

@@ -22,6 +22,9 @@ def replay(
     summary_path: SummaryPath = None,
     label_file: LabelFile = None,
     version: Annotated[int | None, typer.Option(min=1, help="An earlier model version.")] = None,
+    learn: Annotated[
+        bool, typer.Option("--learn", help="Learn along the way, as the daemon would.")
+    ] = False,
     detail: Annotated[
         bool, typer.Option("--detail", help="Add the state, readings and each opinion.")
     ] = False,
@@ -38,8 +41,8 @@ def replay(
     config = load_config(config_path)
     inputs = [config_path, *logs, label_file, Path(config.state_dir, FILE_NAME)]
     check_distinct(inputs, [out, report, summary_path])
-    run, table = Replay(config, version), None
     with ExitStack() as stack:
+        run, table = stack.enter_context(Replay(config, version, learn)), None
         account = stack.enter_context(Report(config))
         for log in logs:
             player = run.player(log, label_file)

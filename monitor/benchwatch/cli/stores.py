@@ -67,7 +67,7 @@ def send(config: Config, store: Store, verb: str, by: str | None, **fields: obje
     """Have the daemon carry out a command, or stand in if none runs. Returns the command's id."""
     from benchwatch.state.identity import layout_of
 
-    if verb in ("label", "close", "retract", "rebaseline"):
+    if verb in ("label", "close", "retract", "rezero", "rebaseline"):
         layout_of(config, store)  # learning follows, so refuse first what would fail then
     name = uuid.uuid4().hex[:12]
     payload = msgspec.json.encode({"id": name, "time": time.time(), "by": who(by)} | fields)

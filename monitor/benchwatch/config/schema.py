@@ -131,6 +131,7 @@ class Config(Table, frozen=True, kw_only=True):
     clock: Literal["arrival", "data"] = "arrival"
     running: Running | None = None
     commissioning: Duration = Duration(1800)
+    assume_health: bool = True
     state_dir: str = ""
     alarms: AlarmSettings = AlarmSettings()
     network: NetworkSettings = NetworkSettings()

@@ -1,8 +1,10 @@
 """Drive the pipeline from a log."""
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from benchwatch.config import Config
@@ -19,9 +21,20 @@ class LogPlayer:
         self.pipeline = Pipeline(config, saved, now=0.0, from_log=True)
         self.labels: list[LabelRange] = []
         self.block_steps = BLOCK_STEPS  # about how many go through the pipeline at once
-        self._config, self._log, self._label_file = config, log, label_file
+        self._config, self._log = config, log
         faults = saved.model.diagnosis.spec.faults if saved.model.diagnosis else ()
-        self._learned = {fault.name: fault.states for fault in faults}
+        learned = {fault.name: fault.states for fault in faults}
+        self._blocks = iter(read_bench_log(config, log, label_file, learned))
+
+    def start_time(self) -> float:
+        """Of its first reading, or infinite. Ask before it plays."""
+        seen = []
+        for block in self._blocks:
+            seen.append(block)
+            if len(block.readings.times):
+                break
+        self._blocks = chain(seen, self._blocks)
+        return float(seen[-1].readings.times.min(initial=math.inf)) if seen else math.inf
 
     def play(self, progress: Callable[[float], None]) -> Iterator[Event]:
         rejected: Counter[str] = Counter()
@@ -36,7 +49,7 @@ class LogPlayer:
 
     def _events(self, progress: Callable[[float], None]) -> Iterator[Event]:
         done = 0.0
-        for block in read_bench_log(self._config, self._log, self._label_file, self._learned):
+        for block in self._blocks:
             self.labels += block.labels
             start, size = 0, len(block.readings.times)
             while start < size:

@@ -47,8 +47,15 @@ class Retract(LabelCommand, frozen=True, kw_only=True):
     label: Word
 
 
+class Rezero(Command, frozen=True, kw_only=True):
+    """Maintenance has moved these sensors' healthy levels."""
+
+    sensors: Annotated[tuple[Word, ...], msgspec.Meta(min_length=1)]
+    at: Moment | None = None  # now
+
+
 class Confirm(Command, frozen=True, kw_only=True):
-    """The commissioning period was healthy."""
+    """What was assumed to be healthy was so."""
 
 
 class Rebaseline(Command, frozen=True, kw_only=True):
@@ -75,6 +82,7 @@ VERBS: dict[str, type[Command]] = {
     "label": AddLabel,
     "close": CloseLabel,
     "retract": Retract,
+    "rezero": Rezero,
     "confirm": Confirm,
     "rebaseline": Rebaseline,
     "ack": Acknowledge,

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from benchwatch_adapters.store.records import Label
+from benchwatch_adapters.store.records import Label, Taught
 from benchwatch_bn.arrays import Flags, Floats, Ints
 
 BenchState = Literal["learning", "monitoring", "unfamiliar", "idle", "no_data"]
@@ -111,7 +111,7 @@ class AlarmChanged(msgspec.Struct, frozen=True, kw_only=True):
 
 class LabelChanged(msgspec.Struct, frozen=True, kw_only=True):
     label: Label
-    cause: Literal["added", "closed", "confirmed", "retracted"]
+    cause: Literal["added", "closed", "cut", "confirmed", "retracted"]
     by: str
     reason: str = ""
 
@@ -145,6 +145,16 @@ class Commissioned(msgspec.Struct, frozen=True, kw_only=True):
 
     start: float | None = None
     seconds: float = 0.0
+    is_brief: bool = False  # after a rebaseline, which needs only the new levels
+
+
+class Gathered(msgspec.Struct, frozen=True, kw_only=True):
+    """The running that may yet be assumed healthy, so that a restart does not lose it."""
+
+    slices: list[dict[str, Taught]] = []  # by sensor key
+    wait: int = 0  # slices to pass over, after a sign of trouble
+    departures: dict[str, tuple[float, float]] = {}  # by key: the lasting one, and healthy spread
+    last: tuple[str, int | None] | None = None  # the latest label, and the version in use then
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,5 +193,13 @@ class Steps:
 
 
 Event = (
-    Steps | Status | AlarmChanged | LabelChanged | Reply | Rejected | TimelineEnded | Commissioned
+    Steps
+    | Status
+    | AlarmChanged
+    | LabelChanged
+    | Reply
+    | Rejected
+    | TimelineEnded
+    | Commissioned
+    | Gathered
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchwatch.config import Config
 from benchwatch.pipeline import commands
@@ -16,13 +17,14 @@ from benchwatch.pipeline.events import (
     BenchState,
     Commissioned,
     Event,
+    Gathered,
     Reply,
     Status,
     Steps,
     TimelineEnded,
 )
 from benchwatch.pipeline.labels.book import with_current_names
-from benchwatch.pipeline.labels.commands import Review, carry_out
+from benchwatch.pipeline.labels.commands import Review, carry_out, rezero_label
 from benchwatch.pipeline.labels.keeper import LabelKeeper
 from benchwatch.pipeline.matching import current_habits, plain_layout
 from benchwatch.pipeline.model import Diagnoser, Findings, Model
@@ -46,6 +48,8 @@ class Saved:
     labels: Sequence[Label] = ()
     replies: Sequence[Reply] = ()
     commissioned: Commissioned | None = None  # None: do not commission
+    gathered: Gathered | None = None  # None: assume no health after that
+    timeline: int = 0  # the live one, among those of the labels
     time: float = -math.inf  # of the latest case
     layout: Layout | None = None  # the config's sensors, as the store knows them
 
@@ -64,7 +68,16 @@ class Pipeline:
         self._answers = Answers(saved.replies)
         commissioned = None if self._diagnoser.is_ready else saved.commissioned
         faulty_at = self._board.last_fault(saved.time)
-        self._labels = LabelKeeper(config, saved.labels, commissioned, saved.time, faulty_at)
+        self._labels = LabelKeeper(
+            config,
+            self._layout,
+            saved.labels,
+            saved.timeline,
+            commissioned,
+            saved.gathered,
+            saved.time,
+            faulty_at,
+        )
         self._state: BenchState = "no_data"
         self._verdict = VerdictKeeper()
         self._unreported = [*renamed, *self._configure_alarms()]
@@ -143,8 +156,8 @@ class Pipeline:
 
     def adopt(self, model: Model | None, labels: Iterable[Label], now: float) -> list[Event]:
         self._now = now
-        self._labels.book.know(with_current_names(self._config, label) for label in labels)
-        return self._finish(self._use(model) if model else [])
+        cuts = self._labels.book.know(with_current_names(self._config, label) for label in labels)
+        return self._finish([*cuts, *(self._use(model) if model else [])])
 
     def reconfigure(self, config: Config, now: float, layout: Layout | None = None) -> list[Event]:
         self._now = now
@@ -158,8 +171,13 @@ class Pipeline:
         if is_changed:
             self._intake = self._intake.reconfigured(config, now)
             self._screen = self._new_screen(config)
-        self._labels.reconfigure(config)
+        self._labels.reconfigure(config, self._layout)
         return self._finish(events + self._use(self._model, is_new=False))
+
+    def end_timeline(self, time: float) -> list[Event]:
+        """The readings that come next are from before this time."""
+        events = self._labels.end_timeline(time, "time went back")
+        return [*events, TimelineEnded(rebaselined=False)]
 
     def _new_screen(self, config: Config) -> Screen:
         screen = Screen(config)
@@ -171,8 +189,7 @@ class Pipeline:
         events, before = list[Event](), self._intake.clock.time
         for rows in self._intake.add(readings, self._now):
             if rows is None:
-                events += self._labels.end_timeline(before, "time went back")
-                events.append(TimelineEnded(rebaselined=False))
+                events += self.end_timeline(before)
             elif len(rows.times):
                 before = max(before, float(rows.times[-1]))
                 events += self._step(rows)
@@ -213,7 +230,10 @@ class Pipeline:
         self._state = steps.states[-1]
         worst = np.column_stack((findings.faulty, findings.unexplained)).max(axis=1)
         alarming = np.asarray(active[:, self._board.diagnosed].any(axis=1))
-        return [steps, *changes, *self._labels.observe(block, worst, alarming, changes, self._now)]
+        is_ready = self._diagnoser.is_ready
+        assumed = self._labels.assume(steps, findings.healthy, self._now) if is_ready else []
+        labelled = self._labels.observe(block, worst, alarming, changes, self._now)
+        return [steps, *changes, *assumed, *labelled]
 
     def _states(self, block: Screened, findings: Findings) -> list[BenchState]:
         learning = block.cases & (not self._diagnoser.is_ready)
@@ -228,8 +248,7 @@ class Pipeline:
             changes = self._board.command(verb, command, self._stamp(), now)
             return Outcome(changes, f"alarm {command.alarm} is {self.alarms[command.alarm].state}")
         if isinstance(command, commands.Rebaseline):
-            events = self._labels.end_timeline(self.time or 0.0, "rebaselined")
-            events += self._labels.book.confirm(command.by, "a new baseline replaces it")
+            events = self._labels.rebaseline(self.time or 0.0, command.by, self._diagnoser.is_ready)
             events.append(TimelineEnded(rebaselined=True, by=command.by, reason=command.reason))
             self._screen = Screen(self._config)
             return Outcome(events + self._use(Model(self.version)), "health will be learned afresh")
@@ -238,6 +257,12 @@ class Pipeline:
         if review.is_repeat:
             return Outcome([], review.remark)
         book, time = self._labels.book, self.time or 0.0
+        if isinstance(command, commands.Rezero):
+            label = replace(
+                rezero_label(self._config, self._layout, command, time, now), end=review.end
+            )
+            reply = "; ".join(filter(None, [f"label {label.id} takes {label.note}", review.remark]))
+            return Outcome(self._labels.rezero(label, time), reply)
         labelled, message = carry_out(self._config, book, command, time, now, review.timeline)
         return Outcome(
             labelled, "; ".join(filter(None, [message, review.remark])), offer=review.offer

@@ -13,6 +13,7 @@ from benchwatch.pipeline.events import (
     AlarmChanged,
     Commissioned,
     Event,
+    Gathered,
     LabelChanged,
     Reply,
     Steps,
@@ -53,7 +54,9 @@ class Recorder:
         """
         work = [*self._backlog, *((event, entry_for(event, now)) for event in events)]
         self._backlog.clear()
-        self._backlog.extend(item for item in work if not isinstance(item[0], Steps | Commissioned))
+        self._backlog.extend(
+            item for item in work if not isinstance(item[0], Steps | Commissioned | Gathered)
+        )
         loss = None
         try:
             if work or self._sent or self._has_new_names:
@@ -116,6 +119,8 @@ class Recorder:
                 )
             case Commissioned():
                 store.database.set("commissioned", encode(event))
+            case Gathered():
+                store.database.set("gathered", encode(event))
             case TimelineEnded():
                 store.episodes.carry_over(store.history.begin(new_era=event.rebaselined))
                 if event.rebaselined:

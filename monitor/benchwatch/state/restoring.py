@@ -4,7 +4,7 @@ import msgspec
 
 from benchwatch.config import Config
 from benchwatch.pipeline import Model, Pipeline, Saved
-from benchwatch.pipeline.events import AlarmStatus, Commissioned, Reply
+from benchwatch.pipeline.events import AlarmStatus, Commissioned, Gathered, Reply
 from benchwatch.pipeline.steps.stuck import Habit
 from benchwatch.state.identity import layout_of
 from benchwatch.state.upgrading import upgraded_parts
@@ -53,17 +53,23 @@ def saved_alarms(store: Store) -> dict[str, AlarmStatus]:
 def restore_pipeline(
     config: Config, store: Store, now: float, model: Model | None = None
 ) -> Pipeline:
+    return Pipeline(config, saved_state(config, store, model), now)
+
+
+def saved_state(config: Config, store: Store, model: Model | None = None) -> Saved:
     model, alarms = model or load_model(config, store), saved_alarms(store)
     layout = layout_of(config, store)
     with store.database.decoding():
         progress = store.database.setting("commissioned") or b"{}"
-        saved = Saved(
+        gathered = store.database.setting("gathered") or b"{}"
+        return Saved(
             model=model,
             alarms=alarms,
             labels=store.labels.all(retracted_too=True),
             replies=[msgspec.json.decode(body, type=Reply) for body in store.operations.replies()],
             commissioned=msgspec.json.decode(progress, type=Commissioned),
+            gathered=msgspec.json.decode(gathered, type=Gathered),
+            timeline=store.history.live,
             time=store.history.timelines()[store.history.live].last,
             layout=layout,
         )
-    return Pipeline(config, saved, now)

@@ -8,7 +8,6 @@ from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import History
 from benchwatch_adapters.store.records import Label
 
-LEAD_UP = 64  # unlabelled cases before a label, which fill the learner's moving averages
 MODEL_SHARE = 0.25  # of `max_mb`, for old model versions
 JOURNAL_SHARE = 0.1
 KEPT_ENTRIES = 100_000
@@ -16,6 +15,12 @@ ENTRY_BYTES = 1000  # a journal entry with its evidence, generously
 RECENT_CASES = 5000
 FILL = 0.8  # leaves room for what arrives until the next pruning
 LOG_BYTES = 600_000  # the write-ahead log
+
+
+def lead_up(config: Config) -> int:
+    """How many unlabelled cases before a label fill the learner's moving averages."""
+    has_points = any(sensor.role == "operating_point" for sensor in config.sensors.values())
+    return 2000 if has_points else 64
 
 
 def prune(store: Store, config: Config) -> None:
@@ -44,7 +49,7 @@ def prune(store: Store, config: Config) -> None:
 
 
 def _needed(labels: list[Label], config: Config) -> list[Span]:
-    lead = LEAD_UP * config.step
+    lead = lead_up(config) * config.step
     return resolve(
         [Label(id="", start=x.start - lead, end=x.end, timeline=x.timeline) for x in labels]
     )

@@ -6,12 +6,19 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from benchwatch.config import Config
+from benchwatch.config import Config, duration_text
 from benchwatch.config.times import moment_text
 from benchwatch.pipeline import commands
 from benchwatch.pipeline.labels.book import SIGNAL, LabelBook, is_healthy, with_current_names
-from benchwatch.pipeline.labels.commands import Review, carry_out, new_label
+from benchwatch.pipeline.labels.commands import (
+    LEVEL_CASES,
+    Review,
+    carry_out,
+    new_label,
+    rezero_label,
+)
 from benchwatch.pipeline.labels.spans import Span, resolve, subtract, within
+from benchwatch.state.foundation import foundation_of
 from benchwatch.state.identity import layout_of
 from benchwatch.state.renaming import alarm_episodes, imported_network
 from benchwatch_adapters.store import Store, StoreError
@@ -19,7 +26,7 @@ from benchwatch_adapters.store.records import Label
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.network import DiscreteNode, Network
 
-REVIEWED = ("label", "close", "retract")
+REVIEWED = ("label", "close", "retract", "rezero")
 LEAST_HEALTH = 40  # cases, without which there is no model
 SLACK = 60.0  # seconds by which the sender's clock may lead the bench's
 
@@ -52,11 +59,14 @@ class _Trial:
     def __init__(self, config: Config, store: Store, time: float, now: float) -> None:
         self._config, self._store, self._time, self._now = config, store, time, now
         self._live = store.history.live
-        self._book = LabelBook(with_current_names(config, x) for x in store.labels.all(True))
+        labels = (with_current_names(config, label) for label in store.labels.all(True))
+        self._book, self._layout = LabelBook(labels, self._live), layout_of(config, store)
         self._episodes = alarm_episodes(config, store)
-        self._imported = imported_network(config, store, layout_of(config, store))
+        self._imported = imported_network(config, store, self._layout)
 
     def of(self, command: commands.Command) -> Review:
+        if isinstance(command, commands.Rezero):
+            return self._of_rezero(command)
         earlier, timeline = self._book.standing, 0
         if isinstance(command, commands.AddLabel):
             draft = new_label(self._config, earlier, command, self._time, self._now)
@@ -78,6 +88,19 @@ class _Trial:
             why = "that leaves too few healthy cases, so all diagnosis would stop"
             return Review(refusal=f"{why}; force it if you mean that", offer="force")
         return Review(outcome.refusal, outcome.offer, outcome.remark, outcome.is_repeat, timeline)
+
+    def _of_rezero(self, command: commands.Rezero) -> Review:
+        label = rezero_label(self._config, self._layout, command, self._time, self._now)
+        if self._imported:
+            raise InputError("an imported network has no levels; move the sensors' `thresholds`")
+        if not self._has_health(self._truth(self._book.standing)):
+            raise InputError("there is no model yet, so there is no level to change")
+        if label.start > self._time + SLACK:
+            raise InputError("at: that is in the future; rezero once the work is done")
+        end = self._store.history.time_of_next(self._live, label.start, LEVEL_CASES)
+        length = duration_text(LEVEL_CASES * self._config.step)
+        since = "now" if command.at is None else self._text(label.start)
+        return Review(remark=f"the first {length} of running from {since} give it", end=end)
 
     def _check_end(self, label: Label) -> None:
         if label.timeline == self._live and (label.end or 0) > self._time + SLACK:
@@ -141,7 +164,9 @@ class _Trial:
 
     def _has_health(self, spans: Sequence[Span]) -> bool:
         timelines, era, cases = self._store.history.timelines(), self._store.history.era, 0
-        for span in spans:
+        if (foundation := foundation_of(self._store)) and foundation.era == era:
+            return True
+        for span in (span for span in spans if not span.partial):
             if not span.faults and timelines[span.timeline].era == era and cases < LEAST_HEALTH:
                 cases += self._count([span])
         return cases >= LEAST_HEALTH
@@ -176,7 +201,7 @@ class _Trial:
 
 def _says_as_much(old: Label, new: Label) -> bool:
     """An open label may yet end early, and one that benchwatch gave may be withdrawn."""
-    is_given = not (old.assumed or old.commissioning or old.by == SIGNAL)
+    is_given = not (old.assumed or old.commissioning or old.is_partial or old.by == SIGNAL)
     covers = (
         old.start <= new.start and new.stop <= old.stop and (old.end is None) == (new.end is None)
     )

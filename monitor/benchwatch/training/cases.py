@@ -8,13 +8,14 @@ import numpy as np
 from benchwatch.config import Config
 from benchwatch.pipeline.labels.spans import Span
 from benchwatch.state.identity import layout_of
-from benchwatch.state.retention import LEAD_UP
+from benchwatch.state.retention import lead_up
 from benchwatch.training.expert import bench_spec
 from benchwatch.training.labelled import labelled_time
 from benchwatch.training.ledger import Bookmark
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Stretch
 from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.records import Label
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import UNLABELLED, BenchSpec, Cases
 from benchwatch_bn.errors import InputError
@@ -24,10 +25,17 @@ BATCH_VALUES = 4_000_000  # readings given to the learner at once
 
 class CaseReader:
     def __init__(
-        self, config: Config, store: Store, layout: Layout, spec: BenchSpec, bookmark: Bookmark
+        self,
+        config: Config,
+        store: Store,
+        layout: Layout,
+        spec: BenchSpec,
+        bookmark: Bookmark,
+        labels: Iterable[Label],
     ) -> None:
         self._config, self._history, self._spec, self._at = config, store.history, spec, bookmark
-        self._layout = layout
+        self._layout, self._labels = layout, {label.id: label for label in labels}
+        self._is_point = np.array([sensor.operating_point for sensor in spec.sensors])
 
     def batches(self, spans: Iterable[Span]) -> Iterator[Cases]:
         parts, size = [], 0
@@ -50,21 +58,39 @@ class CaseReader:
             if place == 0:
                 yield from self._lead_up(span.timeline, stretch)
             cases = self._cases(span.timeline, stretch, truth)
-            if span.commissioning:
+            if span.commissioning or span.partial:
                 # Nobody chose these, and a broken limit speaks against health.
                 cases.readings[self._breaks_limits(cases.readings)] = np.nan
-            yield cases
+            yield self._in_part(span, stretch.times, cases) if span.partial else cases
+
+    def _in_part(self, span: Span, times: Floats, cases: Cases) -> Cases:
+        departures = np.full(cases.readings.shape, np.nan)
+        for label in map(self._labels.__getitem__, span.partial):
+            for place, column in enumerate(self._layout.columns):
+                if column.key in label.rezeroes:
+                    departures[:, place] = 0
+                for own in label.teaches.get(column.key, ()):
+                    rows = (own.start <= times) & (times <= own.end)
+                    departures[rows, place] = own.departure * column.gain
+        cases.faults[np.isnan(departures).all(axis=1)] = UNLABELLED
+        departures[:, self._is_point] = 0
+        return cases._replace(readings=cases.readings - departures)
 
     def _lead_up(self, timeline: int, stretch: Stretch) -> Iterator[Cases]:
         if stretch.starts[0]:
             return
-        lead = self._history.before(timeline, stretch.times[0], LEAD_UP, self._layout)
+        count = lead_up(self._config)
+        lead = self._history.before(timeline, stretch.times[0], count, self._layout)
+        first = np.flatnonzero(lead.starts).max(initial=0)
+        lead = Stretch._make(part[first:] for part in lead)
         if self._at.timeline == timeline and self._at.time in lead.times:
             unread = lead.times > self._at.time
             lead = Stretch(lead.times[unread], lead.starts[unread], lead.readings[unread])
         else:
             self._at.timeline = 0
-        if len(lead.times) and self._spec.faults:
+        if not self._spec.faults:  # then only the lack of evidence says that a case is unlabelled
+            lead.readings[:, ~self._is_point] = np.nan
+        if len(lead.times) and (self._spec.faults or self._is_point.any()):
             yield self._cases(timeline, lead, [UNLABELLED] * len(self._spec.faults))
 
     def _cases(self, timeline: int, stretch: Stretch, truth: list[int]) -> Cases:
@@ -92,7 +118,9 @@ def labelled_cases(config: Config, store: Store) -> tuple[BenchSpec, Cases]:
     layout, labelled = layout_of(config, store), labelled_time(config, store)
     spec = bench_spec(config, store, layout, labelled.labels)
     spans = [s for s in labelled.recorded if labelled.timelines[s.timeline].era == labelled.era]
-    parts = list(CaseReader(config, store, layout, spec, Bookmark()).batches(spans))
+    parts = list(
+        CaseReader(config, store, layout, spec, Bookmark(), labelled.labels).batches(spans)
+    )
     if not parts:
         raise InputError(f"the store {store.path} has no labelled cases; `train` or `label` first")
     return spec, joined(parts)

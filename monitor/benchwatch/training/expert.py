@@ -8,6 +8,7 @@ import msgspec
 
 from benchwatch.config import Config, FaultConfig
 from benchwatch.pipeline.labels.book import fault_states
+from benchwatch.state.foundation import foundation_of
 from benchwatch.state.renaming import imported_network
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.layouts import Layout
@@ -17,8 +18,9 @@ from benchwatch_bn.errors import InputError
 
 
 def bench_spec(config: Config, store: Store, layout: Layout, labels: Iterable[Label]) -> BenchSpec:
-    faults = []
-    for name, states in fault_states(config, labels).items():
+    faults, foundation = [], foundation_of(store)
+    known = fault_states(config, labels, foundation.faults if foundation else {})
+    for name, states in known.items():
         fault = config.faults.get(name, FaultConfig())
         effects = {state: own for state in states[1:] if (own := fault.effects_of(state))}
         faults.append(FaultSpec(name, states, effects))

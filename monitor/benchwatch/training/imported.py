@@ -9,6 +9,7 @@ from benchwatch.config import Config
 from benchwatch.config.checks import check_known, naming
 from benchwatch.config.values import HEALTH_WORDS
 from benchwatch.state.renaming import IMPORTED
+from benchwatch.training.model_file import found_on
 from benchwatch_adapters.store import Store
 from benchwatch_bn.errors import InputError, suggestion
 from benchwatch_bn.network import DiscreteNode, Network
@@ -22,14 +23,17 @@ def import_network(
         check_known(fault, config.faults, "fault")
     document = network and msgspec.json.encode(_translated(config, network, healthy).to_dict())
     with store.database.transaction():
+        found_on(config, store, None)
         store.database.set(IMPORTED, document)
-        store.models.hold(None)
 
 
 def _translated(config: Config, network: Network, healthy: Mapping[str, str]) -> Network:
     nodes = {node.name: node for node in network.nodes if isinstance(node, DiscreteNode)}
     for name in [name for name in network.names if name not in nodes][:1]:
-        raise InputError(f"{name} is continuous, and only a discrete network can be imported")
+        raise InputError(
+            f"{name} is continuous, and only a discrete network can be imported; "
+            "to carry a learned model over, export and import a FILE.model"
+        )
     if not config.faults:
         raise InputError("name the nodes to diagnose under [faults] in the config")
     names = {name: name for name in nodes}

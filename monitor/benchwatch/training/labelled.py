@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from benchwatch.config import Config
 from benchwatch.pipeline.labels.book import SIGNAL
 from benchwatch.pipeline.labels.spans import Span, resolve, subtract
+from benchwatch.state.foundation import foundation_of
 from benchwatch.state.renaming import alarm_episodes, standing_labels
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Timeline
@@ -17,6 +18,7 @@ from benchwatch_adapters.store.records import Label, just_after
 class LabelledTime(NamedTuple):
     labels: list[Label]
     timelines: dict[int, Timeline]
+    first_era: int  # that is learned from
     era: int
     recorded: list[Span]  # up to the newest case
     ahead: list[Span]  # still to come
@@ -27,13 +29,18 @@ def labelled_time(config: Config, store: Store, labels: list[Label] | None = Non
     with store.database.snapshot():
         labels = standing_labels(config, store) if labels is None else labels
         timelines, episodes = store.history.timelines(), alarm_episodes(config, store)
+        foundation = foundation_of(store)
+    first_era, superseded = (foundation.era, foundation.superseded) if foundation else (0, ())
+    labels = [
+        x for x in labels if x.id not in superseded and timelines[x.timeline].era >= first_era
+    ]
     settled = [_settled(label, timelines[label.timeline], config) for label in labels]
     future = [Span(t.id, just_after(t.last), math.inf) for t in timelines.values()]
     recorded = subtract(resolve(settled, episodes, config), future)
     live = max(t.id for t in timelines.values() if t.log is None)
     coming = [span for span in resolve(labels, episodes, config) if span.timeline == live]
     era = max(t.era for t in timelines.values())
-    return LabelledTime(labels, timelines, era, recorded, subtract(coming, recorded))
+    return LabelledTime(labels, timelines, first_era, era, recorded, subtract(coming, recorded))
 
 
 def _settled(label: Label, timeline: Timeline, config: Config) -> Label:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchwatch.config import Config
-from benchwatch.pipeline.labels.spans import Span
+from benchwatch.pipeline.labels.spans import Span, within
 from benchwatch.pipeline.steps.stuck import StuckWatch
 from benchwatch.training.cases import CaseReader
 from benchwatch.training.labelled import LabelledTime
 from benchwatch.training.ledger import Ledger
+from benchwatch.training.stages import stages_of
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.layouts import Layout
 from benchwatch_bn.diagnosis import DiagnosisLearner, DiagnosisModel
@@ -30,36 +31,41 @@ class Inputs:
     labelled: LabelledTime
 
 
-def stored_learner(store: Store, spec: BenchSpec) -> DiagnosisLearner:
-    data = store.models.learner("state")
+def stored_learner(store: Store, spec: BenchSpec, name: str = "state") -> DiagnosisLearner:
+    data = store.models.learner(name)
     with store.database.decoding():
         return DiagnosisLearner.from_bytes(data, spec) if data else DiagnosisLearner(spec)
 
 
 def teach(
-    learner: DiagnosisLearner | None,
+    learner: DiagnosisLearner,
     ledger: Ledger,
     rounds: Sequence[Sequence[Span]],
     inputs: Inputs,
     store: Store,
     progress: Progress | None,
-) -> tuple[DiagnosisLearner, list[Edit]]:
-    """Go on from where the ledger is, and move it along. Without a learner, start a new one."""
-    learner, timelines = learner or DiagnosisLearner(inputs.spec), inputs.labelled.timelines
-    reader = CaseReader(inputs.config, store, inputs.layout, inputs.spec, ledger.bookmark)
+) -> list[Edit]:
+    """Go on from where the ledger is, and move it along."""
+    labels = inputs.labelled.labels
+    reader = CaseReader(inputs.config, store, inputs.layout, inputs.spec, ledger.bookmark, labels)
     total = sum(store.history.count(s.timeline, s.start, s.stop) for r in rounds for s in r)
     edits, done = list[Edit](), 0
-    for era in range(ledger.era, inputs.labelled.era + 1):
+    for era, rezero, time in stages_of(inputs.labelled):
         if era > ledger.era:
             learner.rebaseline()
             ledger.era, ledger.habits = era, {}
+        if rezero and rezero.id not in ledger.rezeroed:
+            learner.rezero(
+                [c.sensor.name for c in inputs.layout.columns if c.key in rezero.rezeroes]
+            )
+            ledger.rezeroed = [*ledger.rezeroed, rezero.id]
         for spans in rounds:
-            for cases in reader.batches(s for s in spans if timelines[s.timeline].era == era):
+            for cases in reader.batches(part for span in spans for part in within([span], time)):
                 size = len(cases.runs)
                 edits += learner.learn(cases, _part_of(progress, done / total, size / total))
                 _study_habits(inputs.config, ledger, cases)
                 done += size
-    return learner, edits
+    return edits
 
 
 def finished_model(learner: DiagnosisLearner) -> DiagnosisModel | None:

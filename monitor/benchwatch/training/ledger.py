@@ -21,6 +21,8 @@ class Ledger(msgspec.Struct):
     rounds: list[list[Span]] = []  # the time that each added, whatever its labels are now
     taught: list[Span] = []  # the truth, as the learner has it
     era: int = 0
+    rezeroed: list[str] = []  # those labels' ids, in the order of their time
+    foundation: str = ""  # the digest of the imported model that it began from
     spec: str = ""
     reading: str = ""  # a fingerprint, like `spec`; format 1 has none
     bookmark: Bookmark = msgspec.field(default_factory=Bookmark)
@@ -33,9 +35,9 @@ class Ledger(msgspec.Struct):
         return sorted(spans, key=lambda span: (span.timeline, span.start))
 
 
-def read_ledger(store: Store) -> Ledger:
+def read_ledger(store: Store, name: str = "ledger") -> Ledger:
     with store.database.decoding():
-        ledger = msgspec.json.decode(store.models.learner("ledger") or b"{}", type=Ledger)
+        ledger = msgspec.json.decode(store.models.learner(name) or b"{}", type=Ledger)
     if ledger.taught and not ledger.rounds:  # format 1 kept no order
         ledger.rounds = [ledger.taught]
     return ledger

@@ -3,9 +3,11 @@
 The ledger lists the rounds in which time was first labelled. A model is always what a new learner
 makes of those rounds under today's config and labels: new time is taught on top, and any other
 change goes through the rounds again. So taking a change back gives the earlier model.
+Assumed health is often withdrawn at once, so the learner from before it is kept to go on from.
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -13,19 +15,28 @@ from benchwatch.config import Config
 from benchwatch.pipeline import Model
 from benchwatch.pipeline.labels.book import ITSELF
 from benchwatch.pipeline.labels.spans import Span, subtract, within
+from benchwatch.state.foundation import foundation_of
 from benchwatch.state.identity import layout_of
 from benchwatch.state.restoring import version_layout
 from benchwatch.training.expert import bench_spec, fingerprint, reading_fingerprint
 from benchwatch.training.labelled import labelled_time
 from benchwatch.training.learning import Inputs, Progress, finished_model, stored_learner, teach
-from benchwatch.training.ledger import Ledger, read_ledger, write_ledger
+from benchwatch.training.ledger import Bookmark, Ledger, read_ledger, write_ledger
+from benchwatch.training.model_file import ModelFile, founding_model
 from benchwatch.training.panel import new_panel, standing_panel
 from benchwatch.training.schedule import Schedule
+from benchwatch.training.screening import screened
+from benchwatch.training.stages import rezero_ids, stages_of
 from benchwatch.training.versions import hold_version, net_edits, save_version
 from benchwatch_adapters.store import LockedError, Store
 from benchwatch_adapters.store.records import Label
 from benchwatch_bn.diagnosis import DiagnosisLearner
 from benchwatch_bn.learning import Edit
+
+if TYPE_CHECKING:
+    from benchwatch_bn.opinions import Panel
+
+EARLIER_STATE, EARLIER_LEDGER = "earlier_state", "earlier_ledger"
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,19 @@ class Draft:
     model: Model
     edits: list[Edit]
     cause: str
+    keeps_earlier: bool | None = None  # the stored learner becomes the earlier one, or that goes
+
+    def as_file(self) -> ModelFile:
+        model, layout = self.model, self.inputs.layout
+        return ModelFile(
+            step=layout.step,
+            sensors=[column.sensor for column in layout.columns],
+            learner=self.learner.to_bytes(),
+            diagnosis=model.diagnosis.to_bytes() if model.diagnosis else b"",
+            panel=model.panel.to_bytes() if model.panel else None,
+            habits=model.habits,
+            run=self.ledger.bookmark.run,
+        )
 
 
 class Trainer:
@@ -61,6 +85,7 @@ class Trainer:
 
     def learn(self, now: float, progress: Progress | None = None) -> bool:
         """Learn all that is labelled. The caller holds the store's learning lock."""
+        self._screen_commissioning()
         revision, inputs = self._schedule.revision(), self.inputs()
         if draft := self.draft(inputs, progress):
             self.save(draft, now)
@@ -81,29 +106,38 @@ class Trainer:
         is_stale |= old.is_stale
         new = subtract(recorded, old.covered())
         prints = fingerprint(inputs.spec), reading_fingerprint(inputs.config, inputs.layout)
-        is_refitted = prints != (old.spec, old.reading)
+        digest = foundation.digest if (foundation := foundation_of(store)) else ""
+        is_refitted = (*prints, digest) != (old.spec, old.reading, old.foundation)
         relearning = _reason_to_relearn(inputs, old, new, is_stale)
-        if not (cause := relearning or self._cause(inputs, old, new, is_refitted)):
+        cause = relearning or self._cause(inputs, old, new, is_refitted)
+        if digest != old.foundation:
+            cause = "imported a model" if digest else "dropped the imported model"
+        if not cause:
             return None
         is_afresh = bool(relearning) or is_refitted
-        if is_afresh:
-            ledger, learner = Ledger(), None
-            rounds = [*(within(recorded, ranges) for ranges in old.rounds), new]
+        keeps_earlier: bool | None = None
+        if not is_afresh:
+            ledger, learner = read_ledger(store), self.learner(inputs)
+            keeps_earlier = any(span.partial for span in new) or None
+        elif not (is_stale or is_refitted) and (earlier := self._earlier_ledger(inputs, old)):
+            ledger, learner = earlier, stored_learner(store, inputs.spec, EARLIER_STATE)
         else:
-            ledger, learner, rounds = read_ledger(store), self.learner(inputs), [new]
+            (ledger, learner), keeps_earlier = self._beginning(inputs), False
+        rounds = [*(within(recorded, ranges) for ranges in old.rounds[len(ledger.rounds) :]), new]
         self._learner = None  # until it is stored, it is ahead of the ledger
-        learner, edits = teach(learner, ledger, rounds, inputs, store, progress)
+        edits = teach(learner, ledger, rounds, inputs, store, progress)
         ledger.rounds = [*old.rounds, [Span(s.timeline, s.start, s.stop) for s in new]]
         ledger.taught, (ledger.spec, ledger.reading) = recorded, prints
-        diagnosis = finished_model(learner)
+        ledger.foundation, diagnosis = digest, finished_model(learner)
         if is_afresh and old.spec:
             edits = net_edits(inputs.config, inputs.layout, store, diagnosis, edits)
         panel = None if is_stale else standing_panel(store, old, inputs)
         ledger.panel = old.panel if panel else []
         if old.panel and not panel:
             cause += "; the second opinions are withdrawn"
+        panel = panel or self._imported_panel(inputs)
         model = Model(None, diagnosis, ledger.habits, panel, inputs.layout)
-        return Draft(inputs, learner, ledger, model, edits, cause)
+        return Draft(inputs, learner, ledger, model, edits, cause, keeps_earlier)
 
     def with_second_opinions(
         self, inputs: Inputs, draft: Draft | None, search_seconds: float, progress: Progress
@@ -132,6 +166,10 @@ class Trainer:
             version = save_version(
                 store, inputs.spec, model.diagnosis, parts, draft.edits, draft.cause, now
             )
+            if draft.keeps_earlier is not None:
+                for name, earlier in (("state", EARLIER_STATE), ("ledger", EARLIER_LEDGER)):
+                    data = store.models.learner(name) if draft.keeps_earlier else None
+                    store.models.set_learner(**{earlier: data or b""})
             store.models.set_learner(state=state)
             write_ledger(store, draft.ledger)
             if is_outdated:
@@ -148,13 +186,51 @@ class Trainer:
         """Free the learner's memory. The next round reads it from the store."""
         self._learner = None
 
+    def _screen_commissioning(self) -> None:
+        store = self._store
+        for label in (label for label in store.labels.all() if label.unscreened):
+            outcome = screened(label, self.inputs(), store)
+            with store.database.transaction():
+                if label in store.labels.all():  # or it has changed, and the next round screens it
+                    store.labels.save(outcome)
+
+    def _beginning(self, inputs: Inputs) -> tuple[Ledger, DiagnosisLearner]:
+        if (file := founding_model(inputs.config, self._store, inputs.layout)) is None:
+            return Ledger(), DiagnosisLearner(inputs.spec)
+        era, bookmark = inputs.labelled.first_era, Bookmark(run=file.run)
+        learner = DiagnosisLearner.from_bytes(file.learner, inputs.spec)
+        return Ledger(era=era, bookmark=bookmark, habits=file.habits), learner
+
+    def _earlier_ledger(self, inputs: Inputs, latest: Ledger) -> Ledger | None:
+        """That of the learner from before the last assumption, if all that it was taught holds."""
+        earlier = read_ledger(self._store, EARLIER_LEDGER)
+        since = subtract(inputs.labelled.recorded, earlier.covered())
+        holds = earlier.spec == latest.spec and not _reason_to_relearn(
+            inputs, earlier, since, False
+        )
+        return earlier if holds else None
+
+    def _imported_panel(self, inputs: Inputs) -> "Panel | None":
+        """An imported model's second opinions hold until a level changes."""
+        if len(stages_of(inputs.labelled)) > 1:
+            return None
+        file = founding_model(inputs.config, self._store, inputs.layout)
+        if file is None or file.panel is None:
+            return None
+        from benchwatch_bn.opinions import Panel
+
+        panel = Panel.from_bytes(file.panel)
+        return panel if panel.fits(inputs.spec) else None
+
     def _cause(self, inputs: Inputs, ledger: Ledger, new: list[Span], is_refitted: bool) -> str:
         """Why there is a new version to make, if there is."""
         if inputs.labelled.era > ledger.era:
             return "rebaselined"
-        # Only a version tells the pipeline that commissioning left too few cases.
+        if rezero_ids(stages_of(inputs.labelled)) != ledger.rezeroed:
+            return "rezeroed"
+        # Only a version tells the pipeline that what it assumed left too few cases.
         count = self._store.history.count
-        if any(s.commissioning or count(s.timeline, s.start, s.stop) for s in new):
+        if any(s.commissioning or s.partial or count(s.timeline, s.start, s.stop) for s in new):
             return "learned new cases"
         if ledger.spec and not ledger.reading:
             return "relearned after an upgrade"
@@ -170,6 +246,16 @@ def _reason_to_relearn(inputs: Inputs, ledger: Ledger, new: list[Span], is_stale
         return "relearned, as a label or fault was retracted, overruled or renamed"
     if subtract(within(labelled.recorded, ledger.covered()), ledger.taught):
         return "relearned, as time was labelled again"
-    if any(labelled.timelines[span.timeline].era < ledger.era for span in new):
-        return "relearned, as a label came for an earlier engine"
+    stages = stages_of(labelled)
+    if rezero_ids(stages)[: len(ledger.rezeroed)] != ledger.rezeroed:
+        return "relearned, as a rezero was retracted or dated back"
+    reached = sum(
+        s.rezero.id in ledger.rezeroed if s.rezero else s.era <= ledger.era for s in stages
+    )
+    if any(within(new, stage.time) for stage in stages[: max(reached - 1, 0)]):
+        return "relearned, as a label came for an earlier engine or level"
+    if any(
+        stage.era < ledger.era or within(ledger.taught, stage.time) for stage in stages[reached:]
+    ):
+        return "relearned, as a rezero was dated back"
     return ""

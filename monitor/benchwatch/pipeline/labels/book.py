@@ -14,16 +14,18 @@ from benchwatch_adapters.store.records import Label, just_after, just_before
 from benchwatch_bn.errors import InputError
 
 SIGNAL = "label_topic"  # who gave the labels that come from the bench's own signal
-ITSELF = "benchwatch"  # who gives the commissioning label, and ends others
+ITSELF = "benchwatch"  # who assumes health, and ends others' labels
 
 
-def fault_states(config: Config, labels: Iterable[Label]) -> dict[str, tuple[str, ...]]:
-    """The config's faults and states, and after them those that only labels name."""
+def fault_states(
+    config: Config, labels: Iterable[Label], inherited: Mapping[str, Sequence[str]] = {}
+) -> dict[str, tuple[str, ...]]:
+    """The config's faults and states, and then those that only a model or labels name."""
     faults = {name: fault.states for name, fault in config.faults.items()}
-    for label in labels:
-        for name, state in label.faults.items():
-            states = faults.setdefault(name, ("healthy",))
-            faults[name] = states if state in states else (*states, state)
+    named = [(name, state) for name, states in inherited.items() for state in states]
+    for name, state in [*named, *(pair for label in labels for pair in label.faults.items())]:
+        states = faults.setdefault(name, ("healthy",))
+        faults[name] = states if state in states else (*states, state)
     return {n: states for n, states in faults.items() if states[1:] and n not in config.sensors}
 
 
@@ -56,17 +58,41 @@ def is_healthy(faults: Mapping[str, str]) -> bool:
 
 
 class LabelBook:
-    def __init__(self, labels: Iterable[Label]) -> None:
+    def __init__(self, labels: Iterable[Label], timeline: int = 0, soon: float = 0.0) -> None:
+        """`timeline` is the live one. Trouble within `soon` seconds withdraws an assumption."""
+        self.soon = soon
         # Retracted labels stay here, so that a stale list from the store cannot bring one back.
         self._labels: dict[str, Label] = {}
         self._open: set[str] = set()
         self._assumed: set[str] = set()
         self.know(labels)
+        # Another timeline's times are not ours.
+        self._live = {name for name, x in self._labels.items() if x.timeline == timeline}
 
-    def know(self, labels: Iterable[Label]) -> None:
+    def know(self, labels: Iterable[Label]) -> list[LabelChanged]:
+        """From the store. Says where the trainer has cut odd stretches out of commissioning."""
+        events = []
         for label in labels:
-            if label.id not in self._labels:
-                self._keep(label)
+            own = self._labels.get(label.id) or self._keep(label)
+            if own.unscreened and not label.unscreened:
+                own = replace(own, unscreened=False, left_out=label.left_out, note=label.note)
+                if self._keep(own).left_out:
+                    events.append(LabelChanged(label=own, cause="cut", by=ITSELF, reason=own.note))
+        return events
+
+    def end_timeline(self) -> None:
+        self._live = set()
+
+    def stands(self, name: str) -> bool:
+        return name in self._labels and not self._labels[name].retracted
+
+    def covers_any(self, start: float, end: float) -> bool:
+        labels = map(self._labels.__getitem__, self._live)
+        return any(x.start <= end and start < x.stop and not x.retracted for x in labels)
+
+    @property
+    def open_rezeroes(self) -> list[Label]:
+        return [label for label in self._open_labels() if label.rezeroes]
 
     def rename(self, config: Config) -> None:
         self._labels = {name: with_current_names(config, x) for name, x in self._labels.items()}
@@ -84,8 +110,13 @@ class LabelBook:
             raise InputError(f"there is a label {label.id!r} already; give this one a new id")
         if label.end is not None and label.end < label.start:
             raise InputError("the label ends before it starts")
-        events = []
-        if not label.assumed and not label.timeline:  # another timeline's times are not ours
+        events = list[LabelChanged]()
+        if not label.timeline:
+            self._live.add(label.id)
+        if not label.assumed and not label.timeline:
+            lead = 0.0 if is_healthy(label.faults) else self.soon
+            events += self.withdraw(label.start - lead, label.stop, f"label {label.id}")
+        if not (label.assumed or label.timeline or label.is_partial):
             for other in self._open_labels():
                 has_begun = other.start <= max(label.start, just_after(present))
                 if has_begun and other.start < label.stop and _contradicts(label, other):
@@ -130,7 +161,7 @@ class LabelBook:
         ending = [
             label
             for label in self._open_labels()
-            if label.by != SIGNAL and label.start <= time
+            if label.by != SIGNAL and label.start <= time and not label.rezeroes
             if healthy in (None, is_healthy(label.faults))
         ]
         end = just_before(onset)
@@ -145,7 +176,16 @@ class LabelBook:
         if label.retracted:
             return []
         retracted = self._keep(replace(label, retracted=True))
-        return [LabelChanged(label=retracted, cause="retracted", by=by, reason=reason)]
+        events = [LabelChanged(label=retracted, cause="retracted", by=by, reason=reason)]
+        if label.commissioning and name in self._live:  # all that was assumed rests on it
+            return self.withdraw(label.start, math.inf, f"the retraction of {name}") + events
+        return events
+
+    def withdraw(self, start: float, stop: float, cause: str) -> list[LabelChanged]:
+        """Retract the unattended assumptions that reach into this time."""
+        assumed = self._those(self._assumed & self._live)
+        names = [x.id for x in assumed if x.teaches and x.start < stop and start < x.stop]
+        return [e for name in names for e in self.retract(name, ITSELF, f"withdrawn by {cause}")]
 
     def confirm(self, by: str, reason: str) -> list[LabelChanged]:
         return [self._confirm(label, by, reason) for label in self._those(self._assumed)]

@@ -6,14 +6,23 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from benchwatch.config import Config
-from benchwatch.config.checks import naming
+from benchwatch.config.checks import check_known, naming
 from benchwatch.config.times import parse_moment
 from benchwatch.config.values import HEALTH_WORDS
 from benchwatch.pipeline import commands
 from benchwatch.pipeline.events import LabelChanged, Offer
-from benchwatch.pipeline.labels.book import SIGNAL, LabelBook, fault_states, spelt_as_known
+from benchwatch.pipeline.labels.book import (
+    SIGNAL,
+    LabelBook,
+    fault_states,
+    known_spelling,
+    spelt_as_known,
+)
+from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import Label, just_after
 from benchwatch_bn.errors import InputError
+
+LEVEL_CASES = 300  # that give a rezeroed sensor its level
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,7 @@ class Review:
     remark: str = ""  # for the reply
     is_repeat: bool = False  # a label that stands says the same
     timeline: int = 0  # of a new label, unless that is the live one
+    end: float | None = None  # of a rezero's level, if those cases have come already
 
 
 def carry_out(
@@ -67,6 +77,26 @@ def new_label(
         replaces=command.replace,
     )
     return spelt_as_known(config, standing, label)
+
+
+def rezero_label(
+    config: Config, layout: Layout, command: commands.Rezero, time: float, now: float
+) -> Label:
+    keys = {column.sensor.name: column.key for column in layout.columns}
+    names = list(dict.fromkeys(known_spelling(name, keys) for name in command.sensors))
+    for name in names:
+        check_known(name, keys, "sensor")
+        if config.sensors[name].role == "operating_point" or config.sensors[name].states:
+            raise InputError(f"{name} is an operating point or has states, so it has no level")
+    return Label(
+        id=command.id,
+        start=_moment(config, "at", command.at, just_after(time)),
+        end=None,
+        by=command.by,
+        note="; ".join(filter(None, [f"a new level for {', '.join(names)}", command.reason])),
+        time=now,
+        rezeroes=tuple(keys[name] for name in names),
+    )
 
 
 def _close(

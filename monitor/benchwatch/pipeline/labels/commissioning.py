@@ -8,6 +8,8 @@ from benchwatch.pipeline.labels.book import ITSELF
 from benchwatch_adapters.store.records import Label
 from benchwatch_bn.arrays import Flags, Floats
 
+BRIEF_SECONDS, BRIEF_STEPS = 480.0, 60  # whichever is longer, after a rebaseline
+
 
 def commission(
     config: Config, so_far: Commissioned, times: Floats, starts: Flags, previous: float, now: float
@@ -17,16 +19,19 @@ def commission(
     pauses = np.diff(times, prepend=previous)
     lengths = np.where(starts | (pauses > config.gap), config.step, pauses)
     seconds = so_far.seconds + np.cumsum(lengths)
-    last = int(np.searchsorted(seconds, config.commissioning - config.step / 2))
+    brief = max(BRIEF_SECONDS, BRIEF_STEPS * config.step)
+    period = min(config.commissioning, brief) if so_far.is_brief else config.commissioning
+    last = int(np.searchsorted(seconds, period - config.step / 2))
     if last == len(times):
-        return Commissioned(start=start, seconds=float(seconds[-1]))
+        return Commissioned(start=start, seconds=float(seconds[-1]), is_brief=so_far.is_brief)
     return Label(
         id=f"commissioning-{start:.3f}-{now:.0f}",
         start=start,
         end=float(times[last]),
         by=ITSELF,
-        note=f"the first {duration_text(config.commissioning)} of running",
+        note=f"the first {duration_text(period)} of running",
         time=now,
         commissioning=True,
         assumed=True,
+        unscreened=True,
     )

@@ -1,20 +1,34 @@
 """All that labels a bench's history, behind one face."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchwatch.config import Config
-from benchwatch.pipeline.events import AlarmChanged, Commissioned, Event, LabelChanged
-from benchwatch.pipeline.labels.book import SIGNAL, LabelBook, with_current_names
+from benchwatch.pipeline.events import (
+    AlarmChanged,
+    Commissioned,
+    Event,
+    Gathered,
+    LabelChanged,
+    Steps,
+)
+from benchwatch.pipeline.labels.assuming import HealthAssumer
+from benchwatch.pipeline.labels.book import ITSELF, SIGNAL, LabelBook, with_current_names
+from benchwatch.pipeline.labels.commands import LEVEL_CASES
 from benchwatch.pipeline.labels.commissioning import commission
 from benchwatch.pipeline.labels.recovery import Recovery
 from benchwatch.pipeline.labels.signal import LabelSignal
 from benchwatch.pipeline.steps.screening import Screened
+from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import Label, just_after, just_before
 from benchwatch_bn.arrays import Flags, Floats
+
+SOON = 600  # steps after assumed health within which an alarm or a fault label withdraws it
 
 
 class Ending(NamedTuple):
@@ -30,25 +44,34 @@ class LabelKeeper:
     def __init__(
         self,
         config: Config,
+        layout: Layout,
         labels: Iterable[Label],
+        timeline: int,
         so_far: Commissioned | None,
+        gathered: Gathered | None,
         after: float,
         faulty_at: float,
     ) -> None:
         """History already reaches to the time `after`, and last had a fault at `faulty_at`."""
-        self.book = LabelBook(with_current_names(config, label) for label in labels)
+        labels = (with_current_names(config, label) for label in labels)
+        self.book = LabelBook(labels, timeline, SOON * config.step)
         self.signal = LabelSignal(config)
-        self._config = config
+        self._config, self._layout = config, layout
+        self._assumer = None if gathered is None else HealthAssumer(config, layout, gathered)
+        self._levels = Counter[str]()  # the cases of each open rezero
         self._commissioned = so_far
         self._last_case = after
         self._has_heard_steps = False
         self._recovery = Recovery(faulty_at)
 
-    def reconfigure(self, config: Config) -> None:
+    def reconfigure(self, config: Config, layout: Layout) -> None:
         if _signals(config) != _signals(self._config):
             self.signal, self._has_heard_steps = LabelSignal(config), False
-        self._config = config
+        self._config, self._layout = config, layout
+        self.book.soon = SOON * config.step
         self.book.rename(config)
+        if self._assumer:
+            self._assumer = HealthAssumer(config, layout, self._assumer.so_far)
 
     def need_commissioning(self, is_needed: bool) -> list[Event]:
         """A finished period is followed by another only when it proves too short for a model."""
@@ -56,6 +79,24 @@ class LabelKeeper:
             return []
         self._commissioned = Commissioned() if is_needed else None
         return [Commissioned()]
+
+    def rebaseline(self, time: float, by: str, has_model: bool) -> list[Event]:
+        events = self.end_timeline(time, "rebaselined")
+        events += self.book.confirm(by, "a new baseline replaces it")
+        self._commissioned = self._commissioned or Commissioned(is_brief=has_model)
+        return [*events, self._commissioned]
+
+    def rezero(self, label: Label, present: float) -> list[Event]:
+        return [*self.book.add(label, present), *self._gather_afresh(label.rezeroes)]
+
+    def assume(self, steps: Steps, healthy: Floats, now: float) -> list[Event]:
+        """For the steps of a model that diagnoses."""
+        if not (self._assumer and self._config.assume_health):
+            return []
+        events = list[Event]()
+        for outcome in self._assumer.observe(steps, healthy, self.book, now):
+            events += self.book.add(outcome) if isinstance(outcome, Label) else [outcome]
+        return events
 
     def observe(
         self,
@@ -80,7 +121,7 @@ class LabelKeeper:
         before = np.append(self._last_case, cases)
         for last in before[:-1][np.diff(before) > self._config.gap].tolist():
             endings.append(Ending(just_after(last), last, "the run was interrupted"))
-        events += self.end_open(changes, endings)
+        events += [*self.end_open(changes, endings), *self._end_levels(cases)]
         if len(cases) and self._commissioned is not None and self._config.commissioning:
             starts = block.starts[block.cases]
             outcome = commission(
@@ -99,24 +140,49 @@ class LabelKeeper:
     def end_open(
         self, changes: list[AlarmChanged], others: Iterable[Ending] = ()
     ) -> list[LabelChanged]:
-        endings = list(others)
+        endings, withdrawn = list(others), list[LabelChanged]()
         for change in changes:
             alarm, time = change.alarm, change.alarm.time or 0.0
             if change.cause == "raised" and alarm.onset is not None:
                 endings.append(Ending(alarm.onset, time, f"alarm {alarm.id}", healthy=True))
+                if not alarm.id.startswith("sensor."):  # that one's readings teach nothing
+                    since = alarm.onset - self.book.soon
+                    withdrawn += self.book.withdraw(since, time, f"alarm {alarm.id}")
             elif change.cause == "engine_off":
                 endings.append(Ending(time, just_before(time), "the engine stopped"))
         endings.sort(key=lambda ending: ending.onset)
-        return [event for ending in endings for event in self.book.close_begun(*ending)]
+        return withdrawn + [e for ending in endings for e in self.book.close_begun(*ending)]
 
     def end_timeline(self, time: float, reason: str) -> list[Event]:
         self.signal.repeat(-math.inf)
         self._last_case, self._recovery = -math.inf, Recovery(-math.inf)
         events = list[Event](self.book.close_all(time, reason))
+        self.book.end_timeline()
         if self._commissioned is not None:
-            self._commissioned = Commissioned()
+            self._commissioned = Commissioned(is_brief=self._commissioned.is_brief)
             events.append(self._commissioned)
+        return events + self._gather_afresh(column.key for column in self._layout.columns)
+
+    def _end_levels(self, cases: Floats) -> list[LabelChanged]:
+        events = []
+        for label in self.book.open_rezeroes:
+            own, wanted = cases[cases >= label.start], LEVEL_CASES - self._levels[label.id]
+            self._levels[label.id] += len(own)
+            if len(own) >= wanted:
+                events += self.book.close(
+                    label.id, own.item(wanted - 1), ITSELF, "the level is known"
+                )
         return events
+
+    def _gather_afresh(self, keys: Iterable[str]) -> list[Event]:
+        """Also forget these sensors' departures."""
+        if self._assumer is None:
+            return []
+        old, gone = self._assumer.so_far, set(keys)
+        kept = {key: own for key, own in old.departures.items() if key not in gone}
+        fresh = replace(old, slices=[], departures=kept)
+        self._assumer = HealthAssumer(self._config, self._layout, fresh)
+        return [fresh]
 
 
 def _signals(config: Config) -> list[object]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from benchwatch.config import Config
 from benchwatch.pipeline.labels.book import SIGNAL, fault_states
 from benchwatch_adapters.store.episodes import Episode
-from benchwatch_adapters.store.records import Label
+from benchwatch_adapters.store.records import Label, just_after, just_before
 
 ALARM_LAG = 120  # steps for which a fault may have been there before its alarm's onset
 
@@ -23,6 +23,7 @@ class Span(msgspec.Struct, frozen=True, array_like=True):
     stop: float
     faults: dict[str, str] = {}
     commissioning: bool = False
+    partial: tuple[str, ...] = ()  # the labels that say which sensors it teaches; else all
 
 
 def resolve(
@@ -35,7 +36,7 @@ def resolve(
     known = fault_states(config, labels) if config else {}
     lag = ALARM_LAG * config.step if config else 0.0
     ranges: list[Label | Episode] = [
-        *labels,
+        *(piece for label in labels for piece in _pieces(label)),
         *(episode for episode in alarms if episode.fault in known),
     ]
     marks = [
@@ -52,16 +53,24 @@ def resolve(
         current = [each for each in present if isinstance(each, Label)]
         if not current or start == stop:
             continue
+        current = [label for label in current if not label.is_partial] or current
         reach = max(label.stop for label in current)
         sounding = [x.fault for x in present if isinstance(x, Episode) and x.start < reach]
         if all(any(_speaks_of(x, fault, signalled) for x in current) for fault in sounding):
-            span = Span(
-                timeline, start, stop, _truth(current), all(x.commissioning for x in current)
-            )
+            commissioning = all(label.commissioning for label in current)
+            partial = tuple(label.id for label in current if label.is_partial)
+            span = Span(timeline, start, stop, _truth(current), commissioning, partial)
             if spans and replace(spans[-1], start=spans[-1].stop, stop=stop) == span:
                 span = replace(span, start=spans.pop().start)
             spans.append(span)
     return spans
+
+
+def _pieces(label: Label) -> Iterator[Label]:
+    for first, last in label.left_out:
+        yield replace(label, end=just_before(first))
+        label = replace(label, start=just_after(last))
+    yield label
 
 
 def _speaks_of(label: Label, fault: str, signalled: Sequence[str]) -> bool:

@@ -248,6 +248,7 @@ class Pipeline:
             changes = self._board.command(verb, command, self._stamp(), now)
             return Outcome(changes, f"alarm {command.alarm} is {self.alarms[command.alarm].state}")
         if isinstance(command, commands.Rebaseline):
+            self._board.forget_returns()
             events = self._labels.rebaseline(self.time or 0.0, command.by, self._diagnoser.is_ready)
             events.append(TimelineEnded(rebaselined=True, by=command.by, reason=command.reason))
             self._screen = Screen(self._config)
@@ -262,6 +263,7 @@ class Pipeline:
                 rezero_label(self._config, self._layout, command, time, now), end=review.end
             )
             reply = "; ".join(filter(None, [f"label {label.id} takes {label.note}", review.remark]))
+            self._board.forget_returns()
             return Outcome(self._labels.rezero(label, time), reply)
         labelled, message = carry_out(self._config, book, command, time, now, review.timeline)
         return Outcome(

@@ -48,7 +48,15 @@ def test_train_then_replay(folder):
     assert f"Store: {folder}/pump.state/benchwatch.db" in run("train pump.toml train.csv")
     stored = (folder / "pump.state/benchwatch.db").read_bytes()
     rows = replayed()
-    assert list(rows[0]) == ["time", "clog.healthy", "clog.present", "unexplained", "alarms"]
+    assert list(rows[0]) == [
+        "time",
+        "clog.healthy",
+        "clog.present",
+        "unexplained",
+        "alarms",
+        "suspect",
+        "verdict",
+    ]
     assert [float(row["time"]) - T0 for row in rows] == list(range(155))
     assert [row["alarms"] for row in rows[:100]] == [""] * 100
     assert float(rows[149]["clog.present"]) > 0.9

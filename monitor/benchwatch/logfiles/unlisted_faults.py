@@ -1,5 +1,6 @@
 """Label columns of faults that the config lacks. Left unread, their faults would pass as health."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
@@ -30,12 +31,29 @@ def with_unlisted_faults(
     for column, cells in labels.items():
         words = {state_name(cell, config.log.missing) for cell in cells} - {None, HEALTHY}
         # A column that repeats the other faults' names is no fault of its own.
-        is_fault = words == {PRESENT} or (listed and words and not words & names)
+        is_fault = words == {PRESENT} or (
+            listed and words and not words & names and not _repeats(log, column, listed)
+        )
         if is_fault and (own := state_name(column)) and own not in config.sensors:
             states = HEALTHY, *sorted(map(str, words))
             faults.setdefault(own, FaultConfig(states=states, label_column=column))
             warn(f"{log.path}: {column!r} labels a fault that the config lacks")
     return replace(config, faults=faults)
+
+
+def _repeats(log: Log, column: str, listed: Collection[str]) -> bool:
+    """Whether a label column tells all its healthy rows from the rest, as with names of runs."""
+    pairs: dict[str, set[tuple[str, bool]]] = defaultdict(set)
+    for parts, _ in log.parts([column, *listed]):
+        for part in parts:
+            texts = {cells.name: cells.text() for cells in part.signals}
+            if (own := texts.pop(column, None)) is None:
+                continue
+            is_healthy = own.str.to_lowercase().str.starts_with(HEALTHY).alias("is_healthy")
+            for name, words in texts.items():
+                table = words.alias("word").to_frame().with_columns(is_healthy)
+                pairs[name].update(table.drop_nulls().unique().iter_rows())
+    return any(1 < len(seen) == len(dict(seen)) for seen in pairs.values())
 
 
 def _saying_healthy(log: Log, taken: Collection[str]) -> list[str]:

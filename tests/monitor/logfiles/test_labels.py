@@ -109,6 +109,12 @@ def test_a_graded_fault_that_the_config_lacks_keeps_its_grades(tmp_path):
     assert ranges == [(0, 0, {}), (1, 1, {"wear": "mild"})]
 
 
+def test_names_of_runs_beside_the_labels_are_no_fault(tmp_path):
+    cells = ["0,healthy", "1,orifice_4mm", "1,orifice_6mm", "0,healthy_2"]
+    ranges = labelled(tmp_path, cells, heading="blocked,run", config=TWO_FAULTS)
+    assert ranges == [(0, 0, {}), (1, 2, {"blocked": "present"}), (3, 3, {})]
+
+
 def test_an_old_log_may_use_the_old_names(tmp_path):
     config = TWO_FAULTS + 'renamed_from = "drip"\nrenamed_states = { bad = "severe" }'
     for heading, label in (("drip", "bad"), ("label", "drip=bad"), ("label", "bad")):

@@ -39,7 +39,7 @@ class ScriptedRig(Rig):
         self.pipeline = Pipeline(self.config, saved, self.now)
 
     def run(self, steps, faults=(), suspects=(), size=0.0, unjudged=JUDGED, rows=None):
-        """`faults` are {name: probability}, `suspects` {sensor: shift}; `size` is the pressure's."""
+        """With {fault: probability} and {suspect: shift}. `size` is the pressure's shift."""
         self._said = dict(faults), dict(suspects), size, unjudged
         return self.feed(pump_rows(steps, seed=int(self.now)) if rows is None else rows)
 

@@ -5,14 +5,24 @@ import csv
 import pytest
 
 from tests.support.daemon import Rig, benchwatch
+from tests.support.engines import RealEngine
 from tests.support.needs import public_data
 from tests.support.plant import Plant
 
+WORDS = ("time", "alarms", "suspect", "verdict")  # the columns that are not probabilities
+
 
 def check_live_equals_replay(folder, train, test, speed):
-    draft, table = folder / "rig.toml", folder / "replay.csv"
+    draft = folder / "rig.toml"
     benchwatch("init", "--from-log", train, "--label", "label", "--ignore", "run", "-o", draft)
-    with Rig(folder, draft.read_text().replace("mqtt://localhost:1883", "BROKER")) as rig:
+    compare(
+        folder, draft.read_text().replace("mqtt://localhost:1883", "BROKER"), train, test, speed
+    )
+
+
+def compare(folder, config, train, test, speed, bench="rig"):
+    table = folder / "replay.csv"
+    with Rig(folder, config, bench=bench) as rig:
         assert rig.broker.url in rig.config.read_text()
         benchwatch("train", rig.config, train)
         benchwatch("replay", rig.config, test, "--out", table)
@@ -35,9 +45,11 @@ def check_live_equals_replay(folder, train, test, speed):
         faults = step["faults"] or {}
         live = {f"{f}.{state}": p for f, states in faults.items() for state, p in states.items()}
         live |= {"unexplained": step["unexplained"]} if faults else {}
-        written = {key: float(p) for key, p in row.items() if p and key not in ("time", "alarms")}
+        written = {key: float(p) for key, p in row.items() if p and key not in WORDS}
         assert live == pytest.approx(written, abs=1e-6)
         assert step["alarms"] == row["alarms"].split()
+        assert step["verdict"] == row["verdict"]
+        assert {suspect["sensor"] for suspect in step["suspects"]} == {*row["suspect"].split()}
         rises += [(alarm, step["time"]) for alarm in step["alarms"] if alarm not in before]
         before = set(step["alarms"])
     assert rises
@@ -68,3 +80,9 @@ def test_a_made_up_log_with_gaps_and_a_silent_sensor(tmp_path):
 def test_the_skab_pump(tmp_path):
     logs = public_data("skab/train.csv.gz"), public_data("skab/test.csv.gz")
     check_live_equals_replay(tmp_path, *logs, speed=2000)
+
+
+def test_the_liu_ice_engine(tmp_path):
+    engine = RealEngine("liu_ice", tmp_path, '\n[broker]\nurl = "BROKER"\n')
+    engine.table("test", runs=3).write_csv(test := tmp_path / "test.csv")
+    compare(tmp_path, engine.config.read_text(), engine.log("train"), test, 2000, "liu_ice")

@@ -117,7 +117,8 @@ class _Trial:
     ) -> Review:
         own = resolve([label])
         cases, taught = self._count(own), within(after, own)
-        if is_new and label.end is not None and not cases:
+        is_awaited = label.timeline == self._live and label.stop > self._time  # it overtook them
+        if is_new and label.end is not None and not cases and not is_awaited:
             raise InputError(f"there is no case {self._range(label)}; {self._extent()}")
         is_same = not subtract(taught, before, only_alike=True)
         for other in (x for x in earlier if is_new and is_same and _says_as_much(x, label)):

@@ -146,3 +146,9 @@ def test_taking_away_the_only_health_must_be_asked_for(rig, verb):
     refused = rig.command(verb, **keys)
     assert (refused.ok, refused.offer, rig.taught()) == (False, "force", {"": 600})
     assert rig.command(verb, force=True, **keys).ok
+
+
+def test_a_label_that_overtakes_its_readings_is_kept(rig):
+    assert rig.command("label", faults=CLOG, start=rig.now, end=rig.now + 39).ok
+    rig.feed(pump_rows(100, seed=2, pressure=-12))
+    assert rig.taught()["clog"] == 40

@@ -58,7 +58,7 @@ def kills(folder, count, seed=0):
         with open_store(rig) as store:
             assert {label.id for label in store.labels.all()} >= answered.keys() & set(labels)
             versions = store.models.active()
-        assert answered.keys() >= set(labels)
+        assert answered.keys() >= set(labels), [r for r in rig.heard("replies") if not r["ok"]]
         replies = [answered[name] for name in acks]
         done = [reply for reply in replies if reply["message"].endswith("is acked")]
         assert done

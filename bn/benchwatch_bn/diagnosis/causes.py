@@ -9,7 +9,7 @@ from knobs import K
 
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.layout import Hypothesis, Layout
-from benchwatch_bn.diagnosis.weighing import ANY, Causes
+from benchwatch_bn.diagnosis.weighing import ANY, SIGNED, Causes
 
 INSTRUMENT, ENGINE = 0.0, 1.0  # whether a sensor's children follow its reading
 FAULT_ODDS = K("fault", 0.05)  # against health, at an onset
@@ -51,7 +51,9 @@ class Catalogue(NamedTuple):
         return np.array([states in hypotheses for states in self.named])
 
 
-def catalogue(fitted: Sequence[Cause], layout: Layout, wander: Floats, jumps: Floats) -> Catalogue:
+def catalogue(
+    fitted: Sequence[Cause], layout: Layout, wander: Floats, jumps: Floats, levels: Floats
+) -> Catalogue:
     everything = [*fitted, *_unnamed(wander)]
     kinds = np.zeros((len(everything), len(wander)), np.int64)
     sizes, variances, sides, tilts = np.zeros((4, *kinds.shape))
@@ -66,6 +68,7 @@ def catalogue(fitted: Sequence[Cause], layout: Layout, wander: Floats, jumps: Fl
     faults = states @ (layout.fault_of[:, None] == np.arange(len(layout.sizes)))
     subjects = np.column_stack([faults, kinds * unknown[:, None]])
     absences[-1] = _MANY_STILL
+    absences[: len(fitted)] = [K("ab", 0.05) * (cause.kinds.count(SIGNED) > 2) for cause in fitted]
     causes = Causes(
         kinds,
         sizes,
@@ -79,6 +82,12 @@ def catalogue(fitted: Sequence[Cause], layout: Layout, wander: Floats, jumps: Fl
         wander,
         jumps,
         float(K("ss", 0.15)),
+        float(K("vs", 0.0)),
+        float(K("gl", 3)),
+        np.array(
+            [K("on", 6.0), K("sh", 0.02), K("ng", 9.0), K("ht", 1.0), K("R", 15), K("hk", 6)], float
+        ),
+        levels,
     )
     names = layout.evidence.keys
     keys: list[Hashable] = [
@@ -92,7 +101,7 @@ def catalogue(fitted: Sequence[Cause], layout: Layout, wander: Floats, jumps: Fl
 
 
 def _unnamed(wander: Floats) -> Iterator[Cause]:
-    for follows in (INSTRUMENT, ENGINE):
+    for follows in (INSTRUMENT, K("ef", 0.85)):
         for column, size in enumerate(wander.tolist()):
             yield Cause(SENSOR_ODDS, [column], [ANY], [size], follows=follows)
     yield Cause(_MANY_ODDS, list(range(len(wander))), [ANY] * len(wander), wander.tolist())

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from knobs import K
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.folds import GAP, assign_folds, conditions_of
@@ -62,6 +63,8 @@ def departures_of(
     healthy, earlier = memory.healthy, memory.serials[:, None] < zeroed
     folds = assign_folds(memory.faults[healthy], memory.runs[healthy])
     folds = folds[np.maximum.accumulate(np.arange(len(folds)) * (folds != GAP))]
+    if lone := (K("bl", 12) and GAP in assign_folds(memory.faults[healthy], memory.runs[healthy])):
+        folds = (np.arange(len(folds)) * int(K("bl", 12)) // len(folds)) % 4
     runs, discrete = memory.runs[healthy], layout.evidence.discrete
     health = Health(readings[healthy], history[healthy], runs, folds, earlier[healthy], discrete)
     maps, held_out, offsets = fit_maps(health, edges.choose, seed)
@@ -69,7 +72,7 @@ def departures_of(
     expected[healthy] = held_out
     expected[~healthy] = maps.basis.functions(history[~healthy]) @ maps.weights
     expected[~healthy] += earlier[~healthy] * offsets
-    if len(layout.points):
+    if len(layout.points) and not lone:
         seams[np.flatnonzero(healthy)[1:]] |= np.diff(folds) != 0
     return Departures(
         memory, maps, maps.departures(readings, expected), expected, seams, earlier * offsets

@@ -178,7 +178,10 @@ def _sole_sensor(own: Episodes, moved: Flags, weights: Floats, wander: Floats) -
     left = whole[:, None] - pulls**2 / firmness
     column = int(np.where(moved, left.sum(axis=0), np.inf).argmin())
     shown, misfit = (pulls / np.sqrt(firmness))[:, column], float(left[:, column].mean())
-    if not moved[column] or misfit > size + 3 * np.sqrt(2 * size) or np.mean(shown**2) < _CLEAR:
+    both_ways, strength = min(shown.max(), -shown.min()) > np.sqrt(_CLEAR), np.mean(shown**2)
+    # A controller that reads the sensor moves others too, so two signs outweigh some misfit.
+    allowed = size + 3 * np.sqrt(2 * size) + both_ways * strength / 2
+    if not moved[column] or misfit > allowed or strength < _CLEAR:
         return None
     # Had the quantity really moved, its neighbours would have too, as they do in health.
     spreading = np.linalg.inv(patterns)
@@ -187,7 +190,6 @@ def _sole_sensor(own: Episodes, moved: Flags, weights: Floats, wander: Floats) -
     as_engine = ((own.means - np.outer(sizes, along)) ** 2 / errors).sum(axis=1)
     if K("v", 0):
         print(column, misfit, as_engine, left[:, column])
-    both_ways = min(shown.max(), -shown.min()) > np.sqrt(_CLEAR)
     return _Sole(
         misfit,
         column,

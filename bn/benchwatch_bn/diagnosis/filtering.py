@@ -8,7 +8,6 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
 from benchwatch_bn.diagnosis.shifts import (
     FLAT,
-    LOG_ONSET,
     ONSETS,
     SHIFT,
     Graph,
@@ -18,6 +17,7 @@ from benchwatch_bn.diagnosis.shifts import (
     no_onsets,
     spare_onset,
     update,
+    visible_shift,
 )
 from benchwatch_bn.diagnosis.tilts import SPAN
 from benchwatch_bn.diagnosis.weighing import JUMP_CHANCE, Causes, Weighed, combinations, room
@@ -66,7 +66,7 @@ def fresh_state(causes: Causes) -> FilterState:
         shifted,
         _blank(causes, 1),
         np.zeros(1),
-        np.zeros((ONSETS, 3, sensors)),
+        np.zeros((ONSETS, 4, sensors)),
     )
 
 
@@ -154,7 +154,7 @@ def _believe(
             ranks[onset] = -np.inf
             if onsets.likelihoods[onset] > -np.inf:
                 update(onsets, onset, graph, departures[step], scales[step], work)
-                ranks[onset] = onsets.likelihoods[onset] + _rank(causes, state, onset)
+                ranks[onset] = onsets.likelihoods[onset] + _rank(causes, state, onset, scales[step])
         best = int(np.argmax(ranks))
         top = ranks[best]
         for onset in range(ONSETS):
@@ -173,7 +173,7 @@ def _believe(
             beliefs.leaders[step, place] = latest.leaders[0, place]
         beliefs.unknown[step] = latest.unknown[0]
         for sensor in graph.order:
-            beliefs.shifts[step, 0, sensor] = onsets.means[best, sensor, SHIFT]
+            beliefs.shifts[step, 0, sensor] = state.lasting[best, 3, sensor]
             beliefs.shifts[step, 1, sensor] = onsets.covariances[best, sensor, SHIFT, SHIFT]
             beliefs.shifts[step, 2, sensor] = state.lasting[best, 2, sensor]
             beliefs.lasted[step, sensor] = state.lasting[best, 0, sensor]
@@ -196,7 +196,7 @@ def _branch(causes: Causes, state: FilterState, best: int) -> None:
                 if causes.kinds[cause, sensor]:
                     shifted[sensor] = min(shifted[sensor] + belief, 1.0)
     begin_onset(state.onsets, best, new, shifted)
-    state.onsets.likelihoods[new] = state.ranks[best] + LOG_ONSET
+    state.onsets.likelihoods[new] = state.ranks[best] - causes.kn[0]
 
 
 @kernel
@@ -205,7 +205,7 @@ def _prior(fresh: float, belief: float) -> float:
 
 
 @kernel
-def _rank(causes: Causes, state: FilterState, onset: int) -> float:
+def _rank(causes: Causes, state: FilterState, onset: int, scales: Floats) -> float:
     """The log evidence of an onset's shifts, if each sensor may shift on its own by any amount."""
     total, lasting, onsets = 0.0, state.lasting, state.onsets
     for sensor in range(len(causes.wander)):
@@ -213,6 +213,7 @@ def _rank(causes: Causes, state: FilterState, onset: int) -> float:
         variance = state.onsets.covariances[onset, sensor, SHIFT, SHIFT]
         still = np.exp(-(shift**2) / (2 * variance)) / np.sqrt(variance)
         steps, mean = lasting[onset, 0, sensor], lasting[onset, 1, sensor]
+        lasting[onset, 3, sensor] = visible_shift(onsets, onset, sensor, scales, causes.slack)
         # A young estimate is rough, and must differ by more than its noise to count as new.
         alike = abs(shift - mean) < max(
             _ALIKE * abs(mean), 2 * np.sqrt(variance) * (onsets.ages[onset] < _YOUNG)
@@ -224,7 +225,11 @@ def _rank(causes: Causes, state: FilterState, onset: int) -> float:
         )
         octave = min(math.frexp(steps)[1] - 1, causes.jumps.shape[1] - 1)
         jump = causes.jumps[sensor, octave] + (
-            shift**2 * np.exp(-steps / _GLITCH) if steps < 64 else 0
+            shift**2 * np.exp(-steps / causes.glitch) if steps < 128 else 0
+        )
+        jump += causes.kn[3] * min(
+            causes.kn[5] * variance,
+            scales[sensor, SHIFT - 2] ** 2 + scales[sensor, SHIFT - 1] ** 2 - causes.levels[sensor],
         )
         lasting[onset, 2, sensor], chance, wider = (
             jump,
@@ -232,7 +237,7 @@ def _rank(causes: Causes, state: FilterState, onset: int) -> float:
             variance + causes.wander[sensor] ** 2,
         )
         jumped = chance * np.exp(-(shift**2) / (2 * wider)) / np.sqrt(wider)
-        moved = _SHIFTED * 0.2 / np.sqrt(shift**2 + variance + causes.wander[sensor] ** 2)
+        moved = causes.kn[1] * 0.2 / np.sqrt(shift**2 + variance + causes.wander[sensor] ** 2)
         whole = (1 - chance) * still + jumped + moved
         state.shifted[onset, sensor] = (jumped + moved) / whole
         total += np.log(whole)
@@ -252,10 +257,10 @@ def _weigh_onsets(
     shifts = np.empty((3, len(missing)))
     latest.causes[:], latest.alone[:], latest.unknown[:] = 0.0, 0.0, 0.0
     for onset in range(ONSETS):
-        if state.ranks[onset] < -_NEGLIGIBLE:
+        if state.ranks[onset] < -causes.kn[2]:
             continue
         for sensor in range(len(missing)):
-            shifts[0, sensor] = state.onsets.means[onset, sensor, SHIFT]
+            shifts[0, sensor] = state.lasting[onset, 3, sensor]
             shifts[1, sensor] = state.onsets.covariances[onset, sensor, SHIFT, SHIFT]
             shifts[2, sensor] = state.lasting[onset, 2, sensor]
         # A tilt takes a while to show, so it counts as far as health has lately been ruled out.

@@ -17,7 +17,7 @@ from benchwatch_bn.diagnosis.jumps import OCTAVES, healthy_jumps
 from benchwatch_bn.diagnosis.layout import Hypothesis, Layout
 from benchwatch_bn.diagnosis.noise import conditions_of, fit_noise
 from benchwatch_bn.diagnosis.patterns.fitting import fit_patterns
-from benchwatch_bn.diagnosis.point_checks import engine_states
+from benchwatch_bn.diagnosis.point_checks import kinds_of
 from benchwatch_bn.diagnosis.residuals import fit_graph, residuals_of, weight_matrix
 from benchwatch_bn.diagnosis.restlessness import unrest_limits
 from benchwatch_bn.diagnosis.scoring import Parameters
@@ -95,7 +95,7 @@ def _fit_health(
     starts = departures.seams[healthy] | (np.diff(np.flatnonzero(healthy), prepend=-2) != 1)
     conditions, own = conditions_of(maps.basis, history[healthy]), expected.take(healthy)
     noise = fit_noise(residuals[healthy], conditions, starts, memory.runs[healthy], maps, own)
-    states = engine_states(maps.basis, history[healthy], memory.runs[healthy])
+    states = kinds_of(maps.basis, history[healthy], memory.runs[healthy])
     jumps, unrest = np.ones((len(links), OCTAVES)), np.ones(len(links))
     parameters = Parameters(maps, graph, noise, jumps, unrest, states, np.zeros(0))
     stream = Stream(layout, parameters, weighs=False)

@@ -21,7 +21,12 @@ def healthy_jumps(health: Beliefs, residuals: Floats, wander: Floats) -> Floats:
     sizes = (health.shifts[:, 0] ** 2 - K("jv", 4) * health.shifts[:, 1]).clip(0)
     seen = np.array(
         [
-            np.max(sizes, axis=0, where=health.lasted >= 2**octave * K("jt", 0.67), initial=0)
+            np.max(
+                sizes,
+                axis=0,
+                where=health.lasted >= min(2**octave * K("jt", 0.67), K("cap", 2000)),
+                initial=0,
+            )
             / K("jm", 2.5) ** 2
             for octave in range(OCTAVES)
         ]

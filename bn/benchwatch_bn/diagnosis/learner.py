@@ -78,6 +78,8 @@ class DiagnosisLearner:
                 values = network_cases(self.spec, network, readings[labelled], faults[labelled])
                 edits += self._structure.learn_many(values, runs[labelled])
             else:
+                labelled &= ~np.isnan(Layout(self.spec).evidence.encode(readings)).all(axis=1)
+                faults = np.where(labelled[:, None], faults, UNLABELLED)
                 self._remember(Cases(readings, faults, runs), labelled)
                 edits += self._revise() if self._is_due() else []
             if progress:

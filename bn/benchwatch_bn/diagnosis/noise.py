@@ -42,14 +42,17 @@ class Noise:
         """
         scales = np.empty((*expected.doubt.shape, SHIFT + 3))
         quick, slow = (_ratios(conditions, each) for each in (self.quick, self.slow))
-        doubt, variances = K("doubt", 1) * expected.doubt**2, self.variances.T
+        doubt, variances = (
+            K("doubt", 1) * (expected.doubt**2 - expected.remote**2).clip(0),
+            self.variances.T,
+        )
         scales[..., 0], scales[..., SHIFT] = variances[0] * quick, variances[SHIFT] * quick
         scales[..., 1], scales[..., 2] = variances[1] * slow, variances[2] + doubt
-        scales[..., 3] = variances[3] + K("dl", 0.0) * doubt
+        scales[..., 3] = variances[3] + expected.remote**2
         turn = self.agility * _turn(expected.errors, previous.errors)
         scales[..., SHIFT + 1] = (
             1
-            - (variances[2] / SPANS[2] + np.minimum(turn + doubt / K("ds", 2000), doubt))
+            - (variances[2] / SPANS[2] + np.minimum(turn + doubt / K("ds", 8000), doubt))
             / scales[..., 2]
         )
         moved = ((expected.values - previous.values) / self.motion) ** 2
@@ -106,7 +109,7 @@ def fit_noise(
     levels = _levels(residuals, runs, (_LEVEL_SHARE * size) ** 2 + parts[1] + parts[2])
     variances = np.column_stack([parts[:3].T + 1e-12, levels, np.maximum(parts[3], maps.floor**2)])
     allowed = np.median(_turn(expected.errors[1:], expected.errors[:-1]), axis=0)
-    agility = np.minimum(K("ag", 1) * observed[0] / (allowed + 1e-30), 1)
+    agility = np.minimum(K("ag", 0.5) * observed[0] / (allowed + 1e-30), 1)
     return Noise(variances, quick, slow, agility, np.linalg.norm(maps.swings, axis=0) + maps.units)
 
 

@@ -6,40 +6,52 @@ off when it goes well beyond the range that health showed.
 
 import numpy as np
 
-from benchwatch_bn.arrays import Flags, Floats, Ints
+from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.features.basis import Basis, unknown
+from benchwatch_bn.features.history import SILENCE
 from benchwatch_bn.features.regression import moments_of, regress
 
-_SLOW = 0.15  # its mean distance from its own average over ten steps, in standard deviations
-_FOLLOWS = 15.0  # nats of evidence that the other points explain it
-_LEFT_OVER = 0.3  # of its variance, at most
+COMMAND, WEATHER, STATE = range(3)
+_SLOW = 0.4  # how far it ever gets from its own average over ten steps, scaled
+_FOLLOWS = 15.0  # nats of evidence that the commands explain it
+_WARM_UP = 0.5  # a rise within a run, as a share of its largest value
 _MARGIN = 0.17  # of its largest healthy value, or of its range
 
 
-def engine_states(basis: Basis, history: Floats, runs: Ints) -> Flags:
-    """[point], from healthy steps."""
+def kinds_of(basis: Basis, history: Floats, runs: Ints) -> Ints:
+    """[point], from healthy steps. Until a warm-up shows otherwise, a slow point may be weather."""
     lags, reads = basis.scaled(history), basis.reads
-    spread = lags[:, 0].std(axis=0)
-    states = np.abs(lags[:, 0] - lags[:, 3]).mean(axis=0) < _SLOW * spread
-    for point in np.flatnonzero(states):
-        others, values = ~reads[:, point], lags[:, 0, point] / spread[point]
-        table = np.column_stack([basis.functions(history)[:, others], values])
-        moments = moments_of(table, runs, 0 * runs, 1, np.ones(len(runs)))
-        regression = regress(moments, np.r_[-1, basis.groups[others][1:]], others.sum(), 0.01)
-        gain = regression.evidence(others[others]) - regression.evidence(~reads[others].any(axis=1))
-        left = values - table[:, :-1] @ regression.solve(others[others])
-        states[point] = gain > _FOLLOWS and left.var() < _LEFT_OVER
-    return np.asarray(states)
+    now, firsts = lags[:, 0], np.flatnonzero(np.diff(runs, prepend=runs[0] - 1))
+    slow = np.quantile(np.abs(now - lags[:, 3]), 0.995, axis=0) < _SLOW
+    rises = (np.maximum.reduceat(now, firsts) - now[firsts]).max(axis=0)
+    kinds, commanded = np.where(slow, WEATHER, COMMAND), ~reads[:, slow].any(axis=1)
+    for point in np.flatnonzero(slow & (rises > _WARM_UP * _sizes(basis) / basis.scale)):
+        table = np.column_stack([basis.functions(history)[:, commanded], now[:, point]])
+        moments, every = (
+            moments_of(table, runs, 0 * runs, 1, np.ones(len(runs))),
+            commanded[commanded],
+        )
+        regression = regress(moments, np.r_[-1, basis.groups[commanded][1:]], len(every), 0.01)
+        gain = regression.evidence(every) - regression.evidence(~reads[commanded].any(axis=1))
+        kinds[point] = STATE if gain > _FOLLOWS else WEATHER
+    return kinds
 
 
-def excess(basis: Basis, history: Floats, states: Flags) -> tuple[Floats, Floats]:
+def excess(basis: Basis, history: Floats, kinds: Ints) -> tuple[Floats, Floats]:
     """[step, point]: the belief that it is off, and how far it is beyond the range seen.
 
-    A run may begin colder than any before it, so a low value counts only after a usual one.
+    Weather may be anything, and a run may begin colder than any before it. So those count only
+    as far as they have also left their own average over the last 1,000 steps.
     """
-    low, high = (basis.centre + basis.scale * end[0] for end in (basis.low, basis.high))
-    now, formerly = history[:, 2], history[:, 6]
-    beyond = np.where(now > high, now - high, (now - low).clip(max=0) * (formerly > low))
-    beyond = np.where(states & ~unknown(history), beyond, 0)
-    margin = _MARGIN * np.maximum(np.maximum(np.abs(low), np.abs(high)), high - low) + 1e-30
-    return (1 + np.tanh(12 * (np.abs(beyond) / margin - 1))) / 2, beyond
+    now, (low, high) = history[:, 2], basis.range
+    beyond = np.where((kinds == COMMAND) | unknown(history), 0, now - now.clip(low, high))
+    sudden = np.nan_to_num(np.sign(beyond) * (now - history[:, SILENCE - 1]))
+    far = np.where(
+        (kinds == STATE) & (beyond > 0), beyond, np.minimum(np.abs(beyond), 1.2 * sudden)
+    )
+    return (1 + np.tanh(12 * (far / (_MARGIN * _sizes(basis)) - 1))) / 2, beyond
+
+
+def _sizes(basis: Basis) -> Floats:
+    low, high = basis.range
+    return np.asarray(np.maximum(np.maximum(np.abs(low), np.abs(high)), high - low) + 1e-30)

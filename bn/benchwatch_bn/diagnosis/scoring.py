@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from benchwatch_bn.arrays import Flags, Floats
+from knobs import K
+
+from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.diagnosis.causes import Catalogue, Cause, catalogue
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.noise import Noise
@@ -19,11 +21,17 @@ class Parameters:
     noise: Noise
     jumps: Floats  # [sensor, octave]; the variance of a shift in health that lasts 2^octave steps
     unrest: Floats  # [sensor]; the most that health allows
-    engine_states: Flags  # [point]; those that are judged too
+    point_kinds: Ints  # [point]; as in `point_checks`
     strangers: Floats  # [state]; its share of what has no name, for want of effects and cases
     causes: tuple[Cause, ...] = ()  # of the named faults
     tilts: Tilts | None = None  # where a labelled fault has one
     patterns: Patterns | None = None  # where shifts do not tell the labelled conditions apart
 
     def catalogue(self, layout: Layout) -> Catalogue:
-        return catalogue(self.causes, layout, self.noise.wander, self.jumps)
+        return catalogue(
+            self.causes,
+            layout,
+            self.noise.wander,
+            self.jumps,
+            self.noise.variances[:, 3] * K("hl", 1),
+        )

@@ -152,6 +152,19 @@ def update(
 
 
 @kernel
+def visible_shift(onsets: Onsets, onset: int, sensor: int, scales: Floats, slack: float) -> float:
+    """The estimated shift, less what only a large wander the other way would hide.
+
+    A healthy jump that ebbs slowly leaves a filter with just that pair.
+    """
+    shift, hidden = onsets.means[onset, sensor, SHIFT], 0.0
+    for part in range(1, SHIFT):
+        hidden -= np.sign(shift) * scales[sensor, part] * onsets.means[onset, sensor, part]
+    hidden -= slack * np.hypot(scales[sensor, SHIFT - 2], scales[sensor, SHIFT - 1])
+    return float(shift - np.sign(shift) * min(max(hidden, 0.0), abs(shift)))
+
+
+@kernel
 def spare_onset(ages: Ints, scores: Floats) -> int:
     """The place to reuse: one whose onset is nearly that of a likelier one, or else the least."""
     spare, lowest = 0, np.inf

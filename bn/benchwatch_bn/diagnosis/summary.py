@@ -94,9 +94,7 @@ def coverage_of(spec: BenchSpec, departures: Departures) -> Coverage:
     points, maps, memory = Layout(spec).points, departures.maps, departures.memory
     order = np.argsort(-np.abs(maps.swings / maps.units).sum(axis=1), kind="stable")
     order, health = order[~points.discrete[order]], memory.readings[memory.healthy]
-    low, high = (
-        maps.basis.centre + maps.basis.scale * end[0] for end in (maps.basis.low, maps.basis.high)
-    )
+    low, high = maps.basis.range
     sample = health[:: len(health) // _SAMPLE + 1, points.sensor[order]]
     return Coverage(
         tuple(points.names[order].tolist()), low[order], high[order], sample, len(health)

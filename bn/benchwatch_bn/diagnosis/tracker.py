@@ -65,7 +65,7 @@ class LearnedTracker:
             _Steps(self._layout.evidence.encode(readings), history, starts),
         )
         expected, belief = self._advance(steps)
-        off, beyond = excess(maps.basis, history, parameters.engine_states)
+        off, beyond = excess(maps.basis, history, parameters.point_kinds)
         belief = with_suspicion(belief, off.max(axis=1, initial=0))
         suspects = (belief.instrument + belief.engine) @ self._columns.T + off @ self._points.T
         instrument = belief.instrument @ self._columns.T + off @ self._points.T / 2
@@ -138,7 +138,7 @@ class LearnedTracker:
         rows, columns = np.nonzero((reasons == JUDGED) & (expected.doubt > SERIOUS_DOUBT))
         reasons[rows, columns] = UNSEEN
         if len(points) and len(rows):
-            blame = maps.basis.beyond(steps.history)[rows] * maps.slopes.T[columns]
+            blame = maps.basis.beyond(steps.history)[0, rows] * maps.slopes.T[columns]
             blame += unknown(steps.history)[rows] * np.abs(maps.swings.T[columns])
             clear = blame.max(axis=1) > 0.3 * maps.units[columns]
             reasons[rows[clear], columns[clear]] = points.sensor[blame.argmax(axis=1)[clear]]

@@ -42,6 +42,10 @@ class Causes(NamedTuple):
     wander: Floats  # [sensor]
     jumps: Floats  # [sensor, octave]; the variance of a shift in health that lasts 2^octave steps
     side_size: float
+    slack: float
+    glitch: float
+    kn: Floats
+    levels: Floats
 
 
 class Weighed(NamedTuple):
@@ -141,6 +145,8 @@ def _weigh(
                 rows[row, i, _KIND], rows[row, i, _SIZE] = kind, size
                 rows[row, i, _FOLLOW], rows[row, i, _ABSENT] = causes.follows[cause], absent
         for i in order:
+            if kinds[cause, i] == SIGNED == rows[row, i, _KIND]:  # a large fault shows in all
+                rows[row, i, _SIZE] *= max(np.sqrt(strength / named) / causes.kn[4], 1.0)
             if sides[cause, i]:
                 size = causes.side_size * np.sqrt(strength / named) * causes.wander[i]
                 rows[row, i, _SIDE] = max(rows[row, i, _SIDE], sides[cause, i])

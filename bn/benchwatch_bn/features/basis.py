@@ -15,7 +15,8 @@ from benchwatch_bn.features.history import AGE, LAGS, SILENCE
 SILENT_STEPS = 5  # after which a held operating point counts as unknown
 _KNOTS = {0: (0.05, 0.25, 0.5, 0.75, 0.95), 3: (0.25, 0.75), 5: (0.25, 0.75)}  # by lag; quantiles
 _RIDGES_PER_PAIR, _MOST_RIDGES = 48, 160
-_QUICK = 3  # the lags below this follow transients; the others, heat
+QUICK = 3  # the lags below this follow transients; the others, heat
+_LASTING = 5  # the lag over 100 steps
 _FARTHEST = 1e3  # standard deviations
 
 
@@ -38,6 +39,11 @@ class Basis:
         return np.vstack([np.zeros((self.first_lag, points), bool), linear, curved])
 
     @property
+    def range(self) -> tuple[Floats, Floats]:
+        """[point]: the lowest and highest readings seen."""
+        return self.centre + self.scale * self.low[0], self.centre + self.scale * self.high[0]
+
+    @property
     def first_lag(self) -> int:
         """The place of the first linear function. The constant and the start come before."""
         return len(self.groups) - sum(self.directions.shape)
@@ -51,7 +57,7 @@ class Basis:
         """[step, function]"""
         scaled = self.scaled(history)
         if K("clip", 1):
-            scaled[:, _QUICK:] = scaled[:, _QUICK:].clip(self.low[_QUICK:], self.high[_QUICK:])
+            scaled[:, QUICK:] = scaled[:, QUICK:].clip(self.low[QUICK:], self.high[QUICK:])
         flat = scaled.reshape(len(history), len(self.directions))
         values = np.ones((len(history), len(self.groups)))
         if len(self.centre):
@@ -62,9 +68,10 @@ class Basis:
         return values
 
     def beyond(self, history: Floats) -> Floats:
-        """[step, point]: how far a point lies, or has just lain, outside the range seen, scaled."""
-        scaled, low, high = self.scaled(history)[:, :_QUICK], self.low[0], self.high[0]
-        return np.asarray(np.maximum(scaled - high, low - scaled).max(axis=1).clip(0))
+        """[(now or lately, for a while), step, point]: how far outside the range seen, scaled."""
+        scaled = self.scaled(history)[:, : _LASTING + 1]
+        beyond = np.maximum(scaled - self.high[0], self.low[0] - scaled).clip(0)
+        return np.array([beyond.max(axis=1), beyond[:, _LASTING]])
 
 
 def unknown(history: Floats) -> Flags:
@@ -90,7 +97,7 @@ def choose_basis(history: Floats, seed: int) -> Basis:
     names = ["constant", *["start"] * (len(LAGS) - 2) * (points > 0)]
     for lag in range(len(LAGS)):
         names += [
-            f"{('slow' if lag < K('long', 6) else 'long') if lag >= _QUICK else min(lag, 1)} {p}"
+            f"{('slow' if lag < K('long', 6) else 'long') if lag >= QUICK else min(lag, 1)} {p}"
             for p in range(points)
         ]
     directions, offsets = [], []
@@ -103,7 +110,7 @@ def choose_basis(history: Floats, seed: int) -> Basis:
                 names.append(f"{'slowcurve' if lag else 'curve'} {point}")
     for ridge in range(min(_RIDGES_PER_PAIR * points * (points - 1) // 2, _MOST_RIDGES)):
         read = random.choice(points, min(points, 2 + ridge % 2), replace=False)
-        span = ((0, 1), (0, 1), (0, _QUICK), (_QUICK - 1, len(LAGS) - 1))[ridge // 2 % 4]
+        span = ((0, 1), (0, 1), (0, QUICK), (QUICK - 1, len(LAGS) - 1))[ridge // 2 % 4]
         directions.append(np.zeros((len(LAGS), points)))
         directions[-1][random.integers(*span, len(read)), read] = K("gain", 1) * random.normal(
             size=len(read)

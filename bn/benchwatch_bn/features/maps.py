@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from knobs import K
 
 from benchwatch_bn.arrays import Flags, Floats
-from benchwatch_bn.features.basis import Basis, unknown, unseen
+from benchwatch_bn.features.basis import Basis, unknown
+from benchwatch_bn.features.history import AGE
 
 LARGEST_DEPARTURE = 1e4
+_SETTLING = K("st", 200.0)  # steps
 
 
 class Expectation(NamedTuple):
@@ -16,6 +19,7 @@ class Expectation(NamedTuple):
 
     values: Floats
     doubt: Floats  # the standard deviation of the map's error
+    remote: Floats  # the part of it that comes from points beyond the range seen
     errors: Floats  # [step, draw, sensor]; errors that the map may have, each as likely
 
     def take(self, rows: Flags | slice) -> "Expectation":
@@ -36,7 +40,7 @@ class Maps:
     draws: Floats  # [function, draw, sensor]; from the weights' posterior, about its mean
     swings: Floats  # [point, sensor]; the signed standard deviation that a point causes
     slopes: Floats  # [point, sensor]; doubt for each scaled unit beyond the range seen
-    lagging: Floats  # [lag, sensor]; doubt while a lag lies before the run's start
+    lagging: Floats  # [sensor]; doubt as a run starts, since nobody knows what came before
     units: Floats  # [sensor]; the standard deviation of a healthy departure
     floor: Floats  # [sensor]; the noise of its resolution, in those units
     known: Flags  # [sensor]; whether enough of its health has been seen
@@ -45,11 +49,17 @@ class Maps:
         functions, (size, draws, sensors) = self.basis.functions(history), self.draws.shape
         errors = (functions @ self.draws.reshape(size, -1)).reshape(len(history), draws, sensors)
         variance = np.einsum("tds,tds->ts", errors, errors) / draws
+        outside, remote = self.basis.beyond(history) ** 2 @ self.slopes**2
         if len(self.slopes):
-            variance += self.basis.beyond(history) ** 2 @ self.slopes**2
-            variance += unknown(history) @ self.swings**2 + (unseen(history) @ self.lagging) ** 2
+            variance += (
+                unknown(history) @ self.swings**2
+                + np.outer(np.exp(-history[:, AGE, 0] / _SETTLING), self.lagging) ** 2
+            )
         return Expectation(
-            functions @ self.weights, np.sqrt(variance) / self.units, errors / self.units
+            functions @ self.weights,
+            np.sqrt(variance + outside) / self.units,
+            np.sqrt(remote) / self.units,
+            errors / self.units,
         )
 
     def departures(self, readings: Floats, expected: Floats) -> Floats:

@@ -66,6 +66,10 @@ class Regression:
         weights[used] = np.linalg.solve(precision, pull)
         return weights
 
+    def solve_folds(self, used: Flags) -> Floats:
+        """[fold + 1, function]: without each fold, and then with all."""
+        return np.array([self.solve(used, fold) for fold in range(len(self.pulls) + 1)])
+
     def evidence(self, used: Flags) -> float:
         """The log marginal likelihood, up to a constant."""
         precision, pull = self._equations(used)
@@ -107,6 +111,4 @@ def regress(moments: Moments, groups: Ints, column: int, floor: float) -> Regres
         noise = np.maximum.accumulate(left / moments.freedom.clip(1)).clip(max(floor**2, 1e-8))
         # Step by step, the timing of readings matters more than the map does.
         noise[0] = noise[1]
-        noise[2:] = np.maximum(noise[2:], K("n2", 1) * noise[1])
-        noise *= K("infl", 1)
     return Regression(np.tensordot(by_fold, 1 / noise, (1, 0)), (1 / noise) @ by_fold_pulls, prior)

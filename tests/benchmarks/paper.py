@@ -4,6 +4,7 @@
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,11 @@ import numpy as np
 from benchwatch.simulator import Engine, Recording
 from benchwatch_bn.diagnosis import BenchSpec, Cases, DiagnosisLearner
 from benchwatch_bn.diagnosis.bench import FaultSpec, SensorSpec
+from benchwatch_bn.diagnosis.fitting import fit_parameters
+from benchwatch_bn.diagnosis.layout import Layout
+from benchwatch_bn.features.history import follow, no_past
 from tests.benchmarks.common import header, row
-from tests.benchmarks.paper_peers import accuracy, batch_network, threshold_rules
+from tests.benchmarks.paper_peers import accuracy, batch_edges, threshold_rules
 
 FAULT = "compressor_inlet_blocked"
 CASES = (500, 1000, 2000, 4000, 8000, 16_000)
@@ -41,10 +45,29 @@ def record(seed, episodes):
     return recording.readings, recording.faults[:, 0], np.array(sizes)
 
 
+def judge(learner, readings, labels, test):
+    """Each method's verdicts on `test`. The two networks differ in their edges alone."""
+    spec, online, remembered = learner.spec, learner.model(), learner.departures()
+    layout, maps = Layout(spec), remembered.maps
+
+    def departures(rows):
+        points = layout.points.encode(rows)
+        history = follow(points, np.arange(len(rows)) == 0, no_past(len(layout.points)))
+        return maps.departures(layout.evidence.encode(rows), maps.expect(history).values)
+
+    seen = departures(readings)
+    seen[remembered.memory.serials] = remembered.values  # held out, as the network sees them
+    seen = np.nan_to_num(seen)
+    edges = batch_edges(seen, labels, [FAULT, *layout.evidence.names.tolist()])
+    batch = replace(online, parameters=fit_parameters(spec, remembered, edges))
+    tracked = (each.tracker().track(test, np.arange(len(test)) == 0) for each in (online, batch))
+    rules = threshold_rules(seen, labels)(np.nan_to_num(departures(test)))
+    return [*(verdicts.probabilities[:, 1] > 0.5 for verdicts in tracked), rules]
+
+
 def experiment(seed):
     """Accuracy by [cases seen, method, severity]."""
     engine = Engine(systems=("gas",))
-    points = len(engine.operating_points)
     sensors = tuple(SensorSpec(name, name in engine.operating_points) for name in engine.sensors)
     learner = DiagnosisLearner(BenchSpec(sensors, (FaultSpec(FAULT, ("healthy", "present")),)))
     readings, labels, _ = record(seed, 14)
@@ -53,10 +76,7 @@ def experiment(seed):
     for stop in np.searchsorted(np.cumsum(labels >= 0), CASES) + 1:
         new = slice(start, stop)
         learner.learn(Cases(readings[new], labels[new, None], np.zeros(stop - start, int)))
-        tracked = learner.model().tracker().track(test, np.arange(len(test)) == 0)
-        verdicts = [tracked.probabilities[:, 1] > 0.5]
-        for rival in (batch_network, threshold_rules):
-            verdicts.append(rival(readings[:stop], labels[:stop], points)(test))
+        verdicts = judge(learner, readings[:stop], labels[:stop], test)
         by_size = [np.where(sizes == severity, truth, -1) for severity in SEVERITIES]
         results.append([[accuracy(v, own) for own in by_size] for v in verdicts])
         start = stop

@@ -1,10 +1,7 @@
-"""The paper's two rivals. Each is fitted to a recording, and judges the rows of another.
-
-Both may smooth over time, as the online network does, and are tuned on the training rows.
-"""
+"""The paper's two rivals. Both read departures from the maps that the online network has."""
 
 from functools import cache
-from itertools import combinations_with_replacement, product
+from itertools import product
 
 import numpy as np
 from scipy.signal import lfilter
@@ -22,30 +19,15 @@ def smoothed(values, rate):
     return lfilter([rate], [1, rate - 1], values, axis=0)
 
 
-def threshold_rules(readings, labels, points):
-    """Alarm when enough sensors stray far enough, the fault's way, from a healthy map.
+def threshold_rules(departures, labels):
+    """Alarm when enough sensors stray far enough, the fault's way, in their moving averages.
 
-    The map is quadratic in the first `points` columns, the operating point.
+    The rate, the sensors and both limits are tuned on these rows. It judges those of another.
     """
-    centre, scale = readings.mean(axis=0), readings.std(axis=0)
-
-    def terms(rows):
-        x = np.column_stack([np.ones(len(rows)), ((rows - centre) / scale)[:, :points]])
-        return np.column_stack([a * b for a, b in combinations_with_replacement(x.T, 2)])
-
-    healthy = readings[labels == 0]
-    # A little ridge, since a short recording visits few operating points.
-    inner = terms(healthy).T @ terms(healthy) + np.diag(
-        [0] + [0.01] * (terms(healthy).shape[1] - 1)
-    )
-    engine_map = np.linalg.solve(inner, terms(healthy).T @ healthy[:, points:])
-
-    def strays(rows, rate):
-        return smoothed(rows[:, points:] - terms(rows) @ engine_map, rate)
 
     def options():
         for rate in RATES:
-            seen = strays(readings, rate)
+            seen = smoothed(departures, rate)
             shift = seen[labels == 1].mean(axis=0) / seen[labels == 0].std(axis=0)
             units = np.sign(shift) / seen[labels == 0].std(axis=0)
             for watched, limit in product(range(1, len(shift) + 1), np.arange(0.5, 5, 0.25)):
@@ -55,44 +37,23 @@ def threshold_rules(readings, labels, points):
                     yield accuracy(votes >= needed, labels), (rate, units, sensors, limit, needed)
 
     rate, units, sensors, limit, needed = max(options(), key=lambda option: option[0])[1]
-    return lambda rows: ((strays(rows, rate) * units)[:, sensors] > limit).sum(axis=1) >= needed
+    return lambda rows: ((smoothed(rows, rate) * units)[:, sensors] > limit).sum(axis=1) >= needed
 
 
-def batch_network(readings, labels, points, seed=0):
-    """A linear Gaussian network by MDL and simulated annealing. Column 0 is the fault."""
-    centre, scale = readings.mean(axis=0), readings.std(axis=0)
-    cases = np.column_stack([labels, (readings - centre) / scale])[labels >= 0]
-    means, covariance = cases.mean(axis=0), np.cov(cases.T, bias=True)
+def batch_edges(departures, labels, names, seed=0):
+    """A linear Gaussian network's, by MDL and simulated annealing. `names[0]` is the fault."""
+    cases = np.column_stack([labels, departures])[labels >= 0]
+    covariance = np.cov(cases.T, bias=True)
 
     @cache
-    def family(child, parents):
-        weights = np.zeros(len(means))
+    def length(child, parents):
         given = sorted(parents)
-        weights[given] = np.linalg.solve(covariance[np.ix_(given, given)], covariance[given, child])
-        variance = covariance[child, child] - weights @ covariance[child]
-        return (
-            (len(cases) * np.log(variance) + len(given) * np.log(len(cases))) / 2,
-            weights,
-            variance,
-        )
+        weights = np.linalg.solve(covariance[np.ix_(given, given)], covariance[given, child])
+        variance = covariance[child, child] - weights @ covariance[given, child]
+        return (len(cases) * np.log(variance) + len(given) * np.log(len(cases))) / 2
 
-    structure = _anneal(lambda *key: family(*key)[0], len(means), 1 + points, seed)
-    _, weights, variances = map(
-        np.array, zip(*(family(*item) for item in structure.items()), strict=True)
-    )
-
-    def log_odds(rows):
-        halfway = np.column_stack([np.full(len(rows), 0.5), (rows - centre) / scale]) - means
-        return (halfway[:, list(structure)] - halfway @ weights.T) @ (weights[:, 0] / variances)
-
-    def options():
-        for rate in RATES:
-            seen = smoothed(log_odds(readings), rate)
-            for limit in np.quantile(seen[labels >= 0], np.linspace(0.02, 0.98, 97)):
-                yield accuracy(seen > limit, labels), rate, limit
-
-    _, rate, limit = max(options())
-    return lambda rows: smoothed(log_odds(rows), rate) > limit
+    structure = _anneal(length, len(names), 1, seed)
+    return [(names[parent], names[child]) for child in structure for parent in structure[child]]
 
 
 def _anneal(length, size, roots, seed):

@@ -67,9 +67,9 @@ def test_a_version_opens_without_its_store(store):
 def test_a_version_is_fitted_once_and_on_real_cases_where_they_are_known(store, monkeypatch):
     config = load_config(FIXTURE / "fan.toml")
     store.models.set_learner(state=b"as after learning on")
-    monkeypatch.delattr(drawing.Drawing, "_read")
+    monkeypatch.delattr(drawing.Drawing, "read")
     first = load_model(config, store).diagnosis
-    monkeypatch.delattr(models, "_cases")
+    monkeypatch.delattr(models, "_CaseFinder")
     assert load_model(config, store).diagnosis.to_bytes() == first.to_bytes()
 
 

@@ -31,8 +31,9 @@ def memory_of(state: OldState, cases: int) -> tuple[Memory, Floats]:
 
 def _ids(old: OldMemory, cases: int) -> Ints:
     """A step that was dropped counts as labelled, so no case seems older than it is."""
-    unlabelled_before = np.cumsum(~old.labelled) - ~old.labelled
-    return np.minimum(old.serials - unlabelled_before, cases - old.labelled[::-1].cumsum()[::-1])
+    unlabelled_before: Ints = np.cumsum(~old.labelled) - ~old.labelled
+    still_to_come: Ints = old.labelled[::-1].cumsum()[::-1]
+    return np.asarray(np.minimum(old.serials - unlabelled_before, cases - still_to_come))
 
 
 def _past_at(old: OldMemory, points: Floats, row: int, before: Floats) -> Floats:

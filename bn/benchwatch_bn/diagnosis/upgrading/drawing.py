@@ -7,13 +7,15 @@ import numpy as np
 from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.diagnosis.layout import Columns, Layout
 from benchwatch_bn.diagnosis.memory import Memory
-from benchwatch_bn.diagnosis.upgrading.baseline import held_at_random
 from benchwatch_bn.diagnosis.upgrading.format_1 import OldModel, OldParameters
 from benchwatch_bn.features.history import follow, no_past
 from benchwatch_bn.features.maps import Maps
 from benchwatch_bn.features.windows import AVERAGE, READING
 
-_RUNS, _RUN_STEPS = 4, 1000  # of health
+_RUNS, _RUN_STEPS = 8, 1000  # of health
+_HOLDS = [1, 1, 1, 3, 3, 10, 10, 30, 100]  # steps for which an operating point may stay
+_FREEDOM, _SPELL = 4, 100  # the noise's scale is drawn anew for each spell of steps
+_TURNS = 4  # through the hidden modes
 _MOST_EPISODES, _FAULTY_STEPS, _FEW_STEPS = 6, 600, 90
 _LEFT_BY_AVERAGING = 1 / 7  # of the variance of white noise
 _LASTING = np.exp(-1 / 100)  # the correlation from step to step of what averaging does not remove
@@ -29,7 +31,8 @@ class Drawing:
         spec, network, count = self._model.spec, self._model.network, _RUNS * _RUN_STEPS
         columns = [network.index(sensor.name) for sensor in spec.sensors]
         readings = network.sample(count, spec.seed)[:, columns]
-        readings, points = readings[held_at_random(count, self._random)], self._layout.points
+        held = np.repeat(np.arange(count), self._random.choice(_HOLDS, count))[:count]
+        readings, points = readings[held], self._layout.points
         old = self._parameters.gauge.baseline
         values = points.encode(readings).clip(old.low, old.high)
         values[:, (old.low == 0) & (old.high == 0) & ~points.discrete] = np.nan
@@ -37,13 +40,10 @@ class Drawing:
         serials, faults = np.arange(count), np.zeros((count, len(spec.faults)), np.int64)
         history = follow(points.encode(readings), serials % _RUN_STEPS == 0, no_past(len(points)))
         steps = readings, history.astype(np.float32), faults, serials >= 0, serials // _RUN_STEPS
-        return self._read(Memory(*steps, serials, serials, np.zeros(count)), 0, relative=False)
+        return self.read(Memory(*steps, serials, serials, np.zeros(count)), 0)
 
     def fault(self, condition: int, health: Memory) -> Memory:
-        """Its episodes, numbered as runs from 0, at the operating points of `health`.
-
-        The readings are departures, which do not depend on how well the baseline fitted.
-        """
+        """Its episodes, numbered as runs from 0, at the operating points of `health`."""
         parameters, states = self._parameters, list(self._parameters.conditions[condition])
         count = min(
             _FEW_STEPS if parameters.strangers[states].any() else _FAULTY_STEPS, len(health)
@@ -53,12 +53,13 @@ class Drawing:
         rows[self._random.integers(len(health) - count + 1) :][:count] = True
         faults = np.tile(label_of(self._layout, states), (count, 1))
         steps = replace(health[rows], faults=faults, runs=np.arange(count) * episodes // count)
-        return self._read(steps, condition, relative=True)
+        return self.read(steps, condition)
 
-    def _read(self, steps: Memory, condition: int, relative: bool) -> Memory:
+    def read(self, steps: Memory, condition: int) -> Memory:
+        """The steps with drawn readings in health, and with drawn departures in a fault."""
         columns, maps, readings = self._layout.evidence, self._maps, steps.readings.copy()
         expected = maps.expect(steps.history.astype(float)).values
-        expected[:, ~columns.discrete & relative] = 0
+        expected[:, ~columns.discrete & (condition > 0)] = 0
         values = maps.readings(self._departures(condition, len(steps)), expected)
         _write(columns, np.where(maps.known, values, np.nan), readings)
         return replace(steps, readings=readings)
@@ -68,7 +69,10 @@ class Drawing:
         cells = self._parameters.cells(condition, READING, "modes")
         if cells is None:
             return np.full((count, len(self._maps.units)), np.nan)
-        noise, turns = self._noise(condition, count), np.arange(count) * _RUNS / count % 1
+        noise, turns = self._noise(condition, count), np.arange(count) * _TURNS / count % 1
+        if condition == 0:  # a Student t, as format 1 scored it
+            draws = self._random.chisquare(_FREEDOM, (count // _SPELL + 1, 1))
+            noise *= np.sqrt(_FREEDOM / draws).repeat(_SPELL, axis=0)[:count]
         cell = np.searchsorted(cells.shares.cumsum()[:-1], turns)
         for own, root in enumerate(np.linalg.cholesky(cells.covariances)):
             noise[cell == own] = noise[cell == own] @ root.T

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,24 +26,30 @@ def show(
     number: Number = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
 ) -> None:
-    """Show the network that diagnoses."""
+    """Show the network that diagnoses, what each edge does, and where health was seen."""
     import msgspec
 
     from benchwatch.cli.stores import opened
+    from benchwatch.drawing.coverage import coverage_lines
+    from benchwatch.drawing.network import stored_version
 
     with opened(config_path) as (config, store):
-        version = _version(store, number)
+        version = stored_version(config, store, _version(store, number).number)
         if as_json:
             typer.echo(msgspec.json.encode(version))
             return
         console.print(_heading(config, store, version))
-    expert = set(version.expert_edges)
+    expert, effects = set(version.expert_edges), defaultdict(list)
+    for effect in version.effects:
+        effects[effect.parent, effect.child].append(effect.text)
     rows = [
-        (f"{parent} → {child}", "expert" if (parent, child) in expert else "learned")
-        for parent, child in version.edges
+        (" → ".join(edge), "expert" if edge in expert else "learned", "; ".join(effects[edge]))
+        for edge in version.edges
     ]
     console.print(f"Faults: {', '.join(version.faults) or 'none'}")
-    print_table(("edge", "origin"), rows)
+    print_table(("edge", "origin", "effect"), rows)
+    if version.coverage:
+        console.print("", *coverage_lines(version.coverage), sep="\n")
 
 
 def history(

@@ -31,6 +31,7 @@ def replay(
 ) -> None:
     """Diagnose logs with the stored model, and change nothing that is stored."""
     from benchwatch.config import load_config
+    from benchwatch.drawing.network import shown_version
     from benchwatch.offline.replaying import Replay
     from benchwatch.offline.table import table_columns
     from benchwatch.pipeline.events import Steps
@@ -59,5 +60,5 @@ def replay(
         if not summary.steps:
             raise InputError("the logs hold no reading of any sensor in the config")
         if report:
-            account.write(report, run.version)
+            account.write(report, run.version and shown_version(run.version, run.model))
     tell_summary(config, summary, summary_path, [out, report])

@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from benchwatch.config import Config
+from benchwatch.drawing.network import ShownVersion
 from benchwatch.history.alarms import AlarmHistory
 from benchwatch.history.series import TALLIES
 from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Steps
@@ -100,7 +101,7 @@ class Report:
             scores=self._scores,
         )
 
-    def write(self, path: Path, version: Version | None) -> Scores | None:
+    def write(self, path: Path, version: ShownVersion | None) -> Scores | None:
         """Returns the scores, if there were labels."""
         write_page(
             self._config,

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from benchwatch.config import Config
+from benchwatch.drawing.network import stored_version
 from benchwatch.history.alarms import AlarmHistory, between
 from benchwatch.history.chart import stored_chart, stored_extent, stored_totals
 from benchwatch.history.intervals import interval_width
@@ -59,7 +60,7 @@ def write_stored_report(config: Config, store: Store, summary: Summary, path: Pa
     points = min(MOST_POINTS, MOST_CELLS // lanes)
     version = None
     with suppress(InputError):  # old versions are thinned out
-        version = store.models.version(summary.model) if summary.model else None
+        version = stored_version(config, store, summary.model) if summary.model else None
     write_page(
         config,
         path,

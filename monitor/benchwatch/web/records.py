@@ -12,6 +12,7 @@ import msgspec
 from aiohttp import web
 
 from benchwatch.config import Config
+from benchwatch.drawing.network import stored_version
 from benchwatch.history.alarms import AlarmHistory, between
 from benchwatch.history.chart import stored_chart
 from benchwatch_adapters.store import Store
@@ -28,7 +29,8 @@ class Records:
         self.config, self._store = config, store
         self._alarms = AlarmHistory()
         # However many pages are open, the daemon does one of each kind at a time.
-        self._reading_alarms, self._charting, self._exporting = (asyncio.Lock() for _ in range(3))
+        self._reading_alarms, self._charting = asyncio.Lock(), asyncio.Lock()
+        self._exporting, self._loading = asyncio.Lock(), asyncio.Lock()
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -119,7 +121,10 @@ class Records:
 
     async def _version(self, request: web.Request) -> web.Response:
         number = int(request.match_info["number"])
-        return json_response(await asyncio.to_thread(self._store.models.version, number))
+        async with self._loading:
+            return json_response(
+                await asyncio.to_thread(stored_version, self.config, self._store, number)
+            )
 
 
 def json_response(value: object) -> web.Response:

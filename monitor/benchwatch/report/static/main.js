@@ -2,9 +2,11 @@
 import { Calibration, Confusion } from "agreement";
 import { STATE_WORDS } from "bands";
 import { setZone, zone } from "clock";
+import { Coverage } from "coverage";
 import { count, duration, number, percent, words } from "format";
 import { Network, summary as modelSummary } from "network";
 import { render } from "preact";
+import { AllEffects } from "relatives";
 import { Account, isDated, logTime, ReplayTimeline } from "replay";
 import { ShiftLists, ShiftTimeline } from "shift";
 import { html, Panel, Table } from "view";
@@ -24,7 +26,8 @@ function Report({ summary, chart, timeline, account, version }) {
       <${Confusion} ...${scores} />`}
     ${account?.length > 0 && html`<${Account} ...${report} />`}
     ${version?.nodes.length > 0 && html`<${Panel} id="model" title="Network, version ${version.number}"
-      note=${modelSummary(version)}><${Network} version=${version} /><//>`}
+      note=${modelSummary(version)}><${Network} version=${version} /><${AllEffects} version=${version} /><//>`}
+    ${version?.coverage && html`<${Coverage} coverage=${version.coverage} />`}
   </main>`;
 }
 

@@ -2,6 +2,7 @@
 import { isSounding } from "banner";
 import { moment } from "clock";
 import { useResource } from "connection";
+import { Coverage } from "coverage";
 import { count, laneSeries, sentence, words } from "format";
 import { useState } from "hooks";
 import { Network, summary } from "network";
@@ -51,5 +52,6 @@ export function Model({ feed: { link, version: active, layout, series, alarms },
     <ul class="entries edits" tabindex="0">${version.edits.toReversed().map(({ rule, parent, child, reason }) => html`<li>
       <span>${RULES[rule]} <b>${words(parent)} → ${words(child)}</b></span><span class="note">${sentence(reason)}</span>
     </li>`)}</ul>
-  <//>`;
+  <//>
+  ${version.coverage && html`<${Coverage} coverage=${version.coverage} />`}`;
 }

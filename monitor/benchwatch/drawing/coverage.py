@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from benchwatch_bn.diagnosis.summary import Coverage
 
 MOST_CELLS = 8  # along an axis, about
+SLIVER = 0.25  # of a cell; less than this at either end joins the next cell
 FEWEST_STEPS = 10  # a cell with fewer was only passed through
 CREEPING = 1 / 3  # of the pace of the liveliest point
 MOST_GAPS, SMALLEST_GAP = 3, 0.05  # the latter as a share of the map
@@ -42,7 +43,8 @@ def coverage_map(coverage: Coverage, units: Mapping[str, str]) -> CoverageMap:
     axes = [Axis(n, units[n], _round_edges(*ends)) for n, *ends in map(ranges.__getitem__, moving)]
     if not axes:
         return CoverageMap(seen, [], [], [])
-    sample = coverage.sample[:, moving].clip(coverage.low[moving], coverage.high[moving])
+    lows, highs = ([axis.edges[end] for axis in axes] for end in (0, -1))
+    sample = coverage.sample[:, moving].clip(lows, highs)
     sample = sample[~np.isnan(sample).any(axis=1)]
     counts = np.histogramdd(sample, [axis.edges for axis in axes])[0]
     counts *= counts * coverage.steps / len(coverage.sample) >= FEWEST_STEPS
@@ -65,7 +67,7 @@ def coverage_lines(coverage: CoverageMap) -> Iterator[str]:
     rows = [*rows[::-1], [across.unit, *(quantity(edge, digits=6) for edge in across.edges[:-1])]]
     width = 2 + max(len(cell) for row in rows for cell in row)
     yield from ("".join(cell.rjust(width) for cell in row) for row in rows)
-    yield from (f"Run next: {gap}" for gap in coverage.gaps)
+    yield from (f"Run next, as next to nothing was seen there: {gap}" for gap in coverage.gaps)
 
 
 def _steered(coverage: Coverage) -> list[int]:
@@ -82,7 +84,7 @@ def _round_edges(low: float, high: float) -> list[float]:
     least = (high - low) / MOST_CELLS
     decade = 10.0 ** math.floor(math.log10(least))
     width = next(n * decade for n in (1, 2, 4, 5, 10) if n * decade >= least)
-    numbers = range(math.floor(low / width), math.ceil(high / width) + 1)
+    numbers = range(math.floor(low / width + SLIVER), math.ceil(high / width - SLIVER) + 1)
     return [number * width for number in numbers]
 
 
@@ -96,7 +98,7 @@ def _gaps(axes: Sequence[Axis], empty: Flags) -> Iterator[str]:
             return
         empty[box] = False
         bounds = " and ".join(filter(None, map(_bounds, axes, box)))
-        yield f"next to nothing was seen{' with ' * bool(bounds)}{bounds}"
+        yield bounds or "anywhere"
 
 
 def _bounds(axis: Axis, cells: slice) -> str:

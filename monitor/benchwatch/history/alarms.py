@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from benchwatch.pipeline.events import AlarmChanged, AlarmStatus, Evidence
+from benchwatch.pipeline.events import AlarmChanged, AlarmStatus, Evidence, Suspect
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.journal_reading import read_journal
 
@@ -30,6 +30,9 @@ class PastAlarm(msgspec.Struct, kw_only=True):
     probability: float | None
     message: str
     evidence: tuple[Evidence, ...]  # the clearest that there was
+    size: float | None = None  # as last published, like the suspects
+    unit: str = ""
+    suspects: tuple[Suspect, ...] = ()
     answers: list[Answer] = []
     log: str | None = None  # in a replay
 
@@ -72,6 +75,10 @@ class AlarmHistory:
         if key not in self._episodes:
             return
         episode = self._episodes[key]
+        if episode.cleared is None:
+            episode.suspects = alarm.suspects or episode.suspects
+            if alarm.size is not None:
+                episode.size, episode.unit = alarm.size, alarm.unit
         if change.cause == "cleared":
             episode.cleared, episode.evidence = alarm.time, alarm.evidence
         elif change.by:

@@ -6,11 +6,11 @@ from typing import get_args
 import numpy as np
 
 from benchwatch.drawing.lanes import Lane, lane_values, lanes_of
-from benchwatch.pipeline.events import BenchState, Steps
+from benchwatch.pipeline.events import BenchState, Steps, Verdict
 from benchwatch_bn.arrays import Flags, Floats
 
 # What a step can be called, by series. A series holds the word's place.
-WORDS: dict[str, tuple[str, ...]] = {"state": get_args(BenchState)}
+WORDS: dict[str, tuple[str, ...]] = {"state": get_args(BenchState), "verdict": get_args(Verdict)}
 TALLIES = [f"{series}:{word}" for series, words in WORDS.items() for word in words]
 PAUSE_POINTS = 5  # a longer pause between steps is a gap in the record
 
@@ -37,7 +37,7 @@ def series_values(steps: Steps) -> Floats:
 
 def word_places(steps: Steps) -> Floats:
     """[step, series of `WORDS`]"""
-    said = {"state": steps.states}
+    said: dict[str, Sequence[str]] = {"state": steps.states, "verdict": steps.verdicts}
     return np.array([list(map(WORDS[name].index, said[name])) for name in WORDS], float).T
 
 

@@ -71,7 +71,8 @@ class Report:
                     start=label.start,
                     end=label.end,
                     faults={},
-                    by=log,
+                    by=label.by,
+                    log=log,
                     note=label.note,
                     assumed=True,
                 )
@@ -81,8 +82,9 @@ class Report:
 
     def summary(self, version: Version | None) -> Summary:
         spool, times = self._spool, self._spool.times()
+        seconds = dict(zip(TALLIES, spool.seconds.tolist(), strict=True))
         given = [
-            LabelledRange(start=start, end=end, faults=faults, by=log.name)
+            LabelledRange(start=start, end=end, faults=faults, by=log.name, log=log.name)
             for log in self._logs
             for start, end, faults in log.labels
         ]
@@ -91,9 +93,8 @@ class Report:
             start=float(times[0]) if spool.rows else None,
             end=float(times[-1]) if spool.rows else None,
             steps=spool.rows,
-            hours_by_state=hours_by(
-                "state", dict(zip(TALLIES, spool.seconds.tolist(), strict=True))
-            ),
+            hours_by_state=hours_by("state", seconds),
+            hours_by_verdict=hours_by("verdict", seconds),
             alarms=self._alarms.episodes,
             labels=[*self._assumed.values(), *given],
             model=version.number if version else None,

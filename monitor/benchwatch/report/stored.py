@@ -46,6 +46,7 @@ def stored_summary(config: Config, store: Store, start: float, end: float) -> Su
         end=end,
         steps=round(totals["steps"]),
         hours_by_state=hours_by("state", totals, unrecorded),
+        hours_by_verdict=hours_by("verdict", totals, unrecorded),
         alarms=between(episodes, start, end),
         labels=sorted(labels, key=lambda label: label.start),
         model=versions[-1] or None if versions else None,

@@ -15,9 +15,10 @@ class LabelledRange(msgspec.Struct, kw_only=True):
     start: float
     end: float | None
     faults: Mapping[str, str]
-    by: str  # in a replay, the log
+    by: str  # a person, `benchwatch`, or a labelled log
     note: str = ""
     assumed: bool = False
+    log: str | None = None  # in a replay
 
 
 class Edit(msgspec.Struct, kw_only=True):
@@ -41,6 +42,7 @@ class Summary(msgspec.Struct, kw_only=True):
     end: float | None
     steps: int
     hours_by_state: dict[str, float]
+    hours_by_verdict: dict[str, float]
     alarms: list[PastAlarm]
     labels: list[LabelledRange]
     model: int | None  # the version in use at the end

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TypeVar
 
+from benchwatch.drawing.quantities import quantity
 from benchwatch.history.alarms import PastAlarm
-from benchwatch.pipeline.events import Evidence
+from benchwatch.pipeline.events import Evidence, Suspect
 from benchwatch.report.scores import Scores
 from benchwatch.report.summary import LabelledRange, ModelChange, Summary
 
 MOST_LISTED = 10
+_CAUSES = {"instrument": "the instrument", "engine": "the engine", "either": "instrument or engine"}
 
 Item = TypeVar("Item")
 Clock = Callable[[float], str]
@@ -20,6 +22,7 @@ def summary_lines(summary: Summary, clock: Clock) -> Iterator[str]:
     if summary.start is not None and summary.end is not None and len(summary.logs) < 2:
         period = f", {clock(summary.start)} to {clock(summary.end)}"
     yield f"{summary.bench}: {summary.steps:,} steps{period}"
+    yield f"Verdict: {_shares(summary.hours_by_verdict)}"
     yield f"State: {_shares(summary.hours_by_state)}"
     yield from _listing("Alarms", summary.alarms, partial(_alarm, clock, len(summary.logs) > 1))
     yield from _listing("Labels", summary.labels, partial(_label, clock))
@@ -44,6 +47,11 @@ def evidence_sentence(evidence: Evidence) -> str:
     )
     reading = f"{evidence.sensor} reads {observed} {evidence.unit}".rstrip()
     return reading if evidence.expected is None else f"{reading}, expected {expected}"
+
+
+def suspect_sentence(suspect: Suspect) -> str:
+    size = "off" if suspect.size is None else quantity(suspect.size, suspect.unit, signed=True)
+    return f"suspect {suspect.sensor} {size} ({_CAUSES[suspect.cause]})"
 
 
 def _whole(value: float | str | None) -> str:
@@ -72,6 +80,7 @@ def _alarm(clock: Clock, names_log: bool, episode: PastAlarm) -> str:
     parts = [
         "not cleared" if episode.cleared is None else spoken(episode.cleared - episode.raised),
         *(map(evidence_sentence, episode.evidence[:1]) if is_diagnosed else [episode.message]),
+        *map(suspect_sentence, episode.suspects[:2]),
         *(f"{answer.action} by {answer.by}" for answer in episode.answers),
     ]
     log = f"{episode.log}  " if names_log else ""

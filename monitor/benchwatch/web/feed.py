@@ -52,10 +52,11 @@ class Feed:
         self._recent = RecentSteps(config.step)
         self._stored_until = stored_until
         self._stepped_at: float | None = None
+        self._latest: Steps | None = None
 
     def add(self, steps: Steps) -> None:
         self._recent.add(steps)
-        self._stepped_at = time.monotonic()
+        self._latest, self._stepped_at = steps, time.monotonic()
 
     async def push(self, socket: web.WebSocketResponse) -> None:
         sent: dict[str, object] = {}
@@ -73,6 +74,8 @@ class Feed:
 
     def _state(self) -> dict[str, object]:
         recent, controls = self._recent, self._controls
+        is_judging = self._pipeline.status.state in ("monitoring", "unfamiliar")
+        latest = self._latest if is_judging else None
         return {
             "bench": self.config.bench,
             "sensors": [
@@ -88,6 +91,8 @@ class Feed:
                 "words": WORDS,
             },
             "status": self._pipeline.status,
+            "unjudged": latest.unjudged_at(-1) if latest else {},
+            "suspects": latest.suspects_at(-1) if latest else (),
             "silence": self._stepped_at and int(time.monotonic() - self._stepped_at),
             "problems": self._problems(),
             "alarms": [

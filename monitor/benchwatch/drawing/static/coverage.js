@@ -12,7 +12,7 @@ export function Coverage({ coverage: { seen, axes, shares, gaps } }) {
       ${axes.length > 0 && html`<${Grid} axes=${axes} shares=${shares} />`}
       <div>
         <b>Seen</b><ul>${seen.map((range) => html`<li>${sentence(range)}</li>`)}</ul>
-        ${gaps.length > 0 && html`<b>Run next</b><ul>${gaps.map((gap) => html`<li>${sentence(gap)}</li>`)}</ul>`}
+        ${gaps.length > 0 && html`<b>Run next, as next to nothing was seen there</b><ul>${gaps.map((gap) => html`<li>${sentence(gap)}</li>`)}</ul>`}
       </div>
     </div>
   <//>`;

@@ -57,9 +57,17 @@ const ACTIONS = { ack: "acknowledged", shelve: "shelved", unshelve: "unshelved",
 
 export const answerWords = ({ action, by, reason }) => `${ACTIONS[action] ?? action} by ${by}${reason && ` (${reason})`}`;
 
-// An alarm's strongest readings, or its message where it does not come from the network.
-export function evidenceWords({ evidence, message, probability }) {
+export const signed = (size, unit) => `${size < 0 ? "−" : "+"}${number(Math.abs(size), 3)} ${unit}`.trim();
+
+export const CAUSES = { instrument: "the instrument", engine: "the engine", either: "instrument or engine" };
+
+export const suspectWords = ({ sensor, size, unit, cause }) =>
+  `${words(sensor)} ${size == null ? "is off" : signed(size, unit)} (${CAUSES[cause]})`;
+
+// An alarm's suspects and strongest readings, or its message where it does not come from the network.
+export function evidenceWords({ evidence, message, probability, suspects }) {
   const reading = ({ sensor, observed, expected, unit }) =>
     `${words(sensor)} ${number(observed)} ${unit}`.trim() + (expected == null ? "" : `, expected ${number(expected)}`);
-  return (probability != null && evidence.slice(0, 2).map(reading).join("; ")) || sentence(message);
+  const parts = [...suspects.slice(0, 2).map((suspect) => `suspect ${suspectWords(suspect)}`), ...evidence.slice(0, 2).map(reading)];
+  return (probability != null && parts.join("; ")) || sentence(message);
 }

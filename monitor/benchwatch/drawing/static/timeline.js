@@ -1,5 +1,5 @@
 // Probabilities over time, one lane each, beneath the bench's state, its labels and its alarms.
-import { Bands, NO_RECORD, STATE_WORDS } from "bands";
+import { BANDS, Bands, NO_RECORD } from "bands";
 import { chance, faultWords, truth, words } from "format";
 import { useRef, useState } from "hooks";
 import { axis, colour, enableDrag, Plot, useWidth } from "plot";
@@ -11,7 +11,7 @@ const AXIS = 26;
 const FLOOR = 5, HEADROOM = 4; // the pixels of a lane below 0 and above 1
 const MOST_ROWS = 8;
 
-// lanes: [{name, fault, state, values}]; labels: [{start, end, faults}]; bands: [{word, start, end}];
+// lanes: [{name, fault, state, values}]; labels: [{start, end, faults}]; bands: {name: [{word, start, end}]};
 // alarms: [{alarm, state, start, end}]. A span with no end is still open. `timeAt` names an x.
 // `rows` fixes the strips' heights, so that nothing below them moves.
 export function Timeline(props) {
@@ -33,10 +33,11 @@ export function Timeline(props) {
     return { name, placed, describe, rows: rows?.[name] ?? Math.max(0, ...placed.map(({ row }) => row)) + 1 };
   });
   const isPointed = ({ left, right }) => left - 3 / width <= pointer && pointer <= right + 3 / width;
-  const here = pointed != null && [timeAt(pointed), STATE_WORDS[bands.findLast((band) => covers(band, pointed))?.word],
+  const here = pointed != null && [timeAt(pointed),
+    ...new Set(Object.entries(bands).map(([name, own]) => BANDS[name][1][own.findLast((band) => covers(band, pointed))?.word])),
     ...strips.flatMap(({ name, placed }) => placed.filter(isPointed).map((span) => `${name.slice(0, -1)}: ${describe(span)}`))];
   return html`<div class="timeline" onpointermove=${follow} onpointerleave=${() => setPointer(null)}>
-      <${Bands} ...${{ bands, range, width }} />
+      ${Object.entries(bands).map(([name, own]) => html`<${Bands} bands=${own} ...${{ name, range, width }} />`)}
       ${strips.map((strip) => html`<${Strip} ...${strip} />`)}
       <ol class="lanes">
         ${lanes.map(({ name, values }) => html`<li class=${shown(values) > 0.5 ? "likely" : ""}>
@@ -87,7 +88,7 @@ function options(latest) {
 function drawSpans(chart, { lanes, labels, alarms, bands, draft }) {
   const paint = painter(chart), whole = [0, lanes.length * LANE];
   chart.ctx.save();
-  for (const band of bands) if (band.word === NO_RECORD) paint(band, 0, whole, "unrecorded");
+  for (const band of bands.state) if (band.word === NO_RECORD) paint(band, 0, whole, "unrecorded");
   lanes.forEach(({ fault, state }, row) => {
     paint({ start: -Infinity }, row, [LANE - FLOOR, 1], "grid");
     for (const label of labels) {

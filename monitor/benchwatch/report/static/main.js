@@ -1,6 +1,6 @@
 // The report of a replay, or of a time that the daemon watched.
 import { Calibration, Confusion } from "agreement";
-import { STATE_WORDS } from "bands";
+import { STATE_WORDS, VERDICT_WORDS } from "bands";
 import { setZone, zone } from "clock";
 import { Coverage } from "coverage";
 import { count, duration, number, percent, words } from "format";
@@ -40,21 +40,22 @@ function Title({ bench, logs, steps, start, end, labels }) {
     <p class="note">benchwatch ${logs.length ? "replay report" : "report"}</p>
     <h1>${bench}</h1>
     <p>${facts.filter(Boolean).join(" · ")}</p>
-    ${assumed && html`<p><b>${assumed.by} was taken as healthy from ${logTime(assumed.start)} for
+    ${assumed && html`<p><b>${assumed.log} was taken as healthy from ${logTime(assumed.start)} for
       ${" "}${duration(assumed.end - assumed.start)}, to learn from. A fault in that time was learned as health.</b></p>`}
   </header>`;
 }
 
-function Figures({ summary: { hours_by_state: hours, scores, logs }, counts, totals }) {
+function Figures({ summary: { hours_by_state: hours, hours_by_verdict: verdicts, scores, logs }, counts, totals }) {
   const whole = sum(Object.values(hours));
-  const parts = Object.entries(hours).filter(([, own]) => own).sort((a, b) => b[1] - a[1])
-    .map(([word, own]) => html`<p>${STATE_WORDS[word]}: ${duration(3600 * own)}</p>`);
+  const parts = (times, texts) => Object.entries(times).filter(([, own]) => own).sort((a, b) => b[1] - a[1])
+    .map(([word, own]) => html`<p>${texts[word]}: ${duration(3600 * own)}</p>`);
   const raised = totals ? sum(totals.map(([, times]) => times)) : counts.alarms;
   const unscored = logs.length ? [["Scores", "No labels", "Label the log for delays, misses and false alarms"]] : [];
   const figures = [
     ...(scores ? scored(scores) : unscored),
     ["Alarms", raised.toLocaleString("en"), `in ${duration(3600 * whole)}`],
-    ["Time with a diagnosis", percent(whole ? hours.monitoring / whole : null), parts],
+    ["Time with a diagnosis", percent(whole ? hours.monitoring / whole : null), parts(hours, STATE_WORDS)],
+    ["Verdict OK", percent(whole ? verdicts.ok / whole : null), parts(verdicts, VERDICT_WORDS)],
   ];
   return html`<dl class="figures">${figures.map(([name, value, detail]) => html`<div class="panel">
     <dt>${name}</dt><dd>${value}</dd><dd class="note">${detail}</dd>

@@ -1,4 +1,5 @@
 // What happened in a replay. The x axis counts steps, so gaps take no room.
+import { eachBand } from "bands";
 import { stamp } from "clock";
 import { count, duration, evidenceWords, faultWords, words } from "format";
 import { useMemo } from "hooks";
@@ -24,7 +25,8 @@ export function ReplayTimeline({ summary: { steps }, step, logs, timeline, accou
     alarms: timeline.alarms.map(([alarm, start, end]) => ({
       alarm, start, end, state: account.find(({ span }) => span[0] === alarm && span[1] === start)?.episode?.fault_state,
     })),
-    bands: timeline.tallies.map(([name, start, end]) => ({ word: name.split(":")[1], start, end })),
+    bands: eachBand((series) => timeline.tallies.filter(([name]) => name.startsWith(`${series}:`))
+      .map(([name, start, end]) => ({ word: name.split(":")[1], start, end }))),
   }), []);
   const logAt = (row) => (logs.length > 1 ? logs.findLast(([, first]) => first <= row)?.[0] : null);
   const tick = (row) => {

@@ -1,7 +1,7 @@
 // Each alarm that is not at rest: its evidence, its advice, and what can be done about it.
 import { bySeverity, isSounding } from "banner";
 import { moment } from "clock";
-import { chance, duration, faultWords, laneSeries, number, sentence, truth, words } from "format";
+import { CAUSES, chance, duration, faultWords, laneSeries, number, sentence, signed, truth, words } from "format";
 import { useState } from "hooks";
 import { retract } from "lists";
 import { Action, SteadyList } from "steady";
@@ -57,7 +57,8 @@ function Alarm({ gone, ...context }) {
       </select>
     </div>
     ${lane && raised != null && html`<${Labelling} ...${context} lane=${lane} />`}
-    ${!lane?.state && html`<p>${sentence(alarm.message)}</p>`}
+    ${!lane?.state && !alarm.suspects.length && html`<p>${sentence(alarm.message)}</p>`}
+    <${Findings} ...${alarm} />
     ${alarm.advice && html`<p class="advice">${alarm.advice}</p>`}
     ${alarm.evidence.length > 0 && html`<${Evidence} alarm=${alarm} />`}
   </article>`;
@@ -97,6 +98,15 @@ function extent({ series, lanes, newest }, spans, { id, onset, raised, active, t
   const own = lanes.filter((lane) => lane.fault === id).map((lane) => series[laneSeries(lane)] ?? []);
   const likely = (t, at) => t >= start && t <= end && own.reduce((sum, values) => sum + values[at], 0) >= 0.5;
   return { start, end: (faulty && series.time.findLast(likely)) || end };
+}
+
+function Findings({ size, unit, evidence, suspects, candidates }) {
+  const rows = suspects.map(({ sensor, cause, size, unit, probability }) =>
+    [words(sensor), size == null ? "off" : html`<b>${signed(size, unit)}</b>`, CAUSES[cause], chance(probability)]);
+  const likely = Object.entries(candidates).map(([fault, p]) => `${words(fault)} ${chance(p)}`);
+  return html`${rows.length ? html`<${Table} kind="suspects" head=${["Suspect", "Size", "Cause", "Chance"]} rows=${rows} />`
+      : size != null && html`<p class="size">Size: ${evidence[0] && words(evidence[0].sensor)} <b>${signed(size, unit)}</b></p>`}
+    ${likely.length > 0 && html`<p class="candidates">It could be: ${likely.join(", ")}</p>`}`;
 }
 
 function Evidence({ alarm: { id, evidence } }) {

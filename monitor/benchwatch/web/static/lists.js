@@ -11,7 +11,7 @@ export const retract = ({ id, faults }, send) =>
 
 export function Labels({ labels, send }) {
   const row = ({ id, faults, start, end, by, note, assumed }) => html`<div>
-      <b>${truth(faults)}</b>${assumed && " (assumed)"}
+      <b>${truth(faults)}</b>${assumed && " (assumed: no person has confirmed it)"}
       <p class="note">${moment(start)}, ${end == null ? "still open" : `for ${duration(end - start)}`} · ${by}</p>
       <p>${note}</p>
     </div>

@@ -1,6 +1,6 @@
 // Each sensor's readings, within the band that the model expects of a healthy engine.
 import { timeAxis } from "clock";
-import { number, words } from "format";
+import { CAUSES, number, sentence, signed, words } from "format";
 import { useState } from "hooks";
 import { axis, colour, Plot } from "plot";
 import { html, Key, Panel } from "view";
@@ -8,7 +8,7 @@ import { html, Key, Panel } from "view";
 const BAND = 3; // standard deviations to each side
 const KINDS = ["observed", "expected", "spread"];
 
-export function Sensors({ feed: { sensors, alarms, series: live }, view: { series, range }, current }) {
+export function Sensors({ feed: { sensors, alarms, unjudged, suspects, series: live }, view: { series, range }, current }) {
   const [relative, setRelative] = useState(false);
   const first = Math.max(series.time.findIndex((time) => time >= range[0]) - 1, 0);
   const tools = html`
@@ -17,6 +17,7 @@ export function Sensors({ feed: { sensors, alarms, series: live }, view: { serie
   return html`<${Panel} id="sensors" title="Sensors" tools=${tools}>
     <ul class="sensors">
       ${sensors.map((sensor) => html`<${Sensor} key=${sensor[0]} trouble=${troubleOf(sensor[0], alarms)}
+        reason=${unjudged[sensor[0]]} suspect=${suspects.find((each) => each.sensor === sensor[0])}
         ...${{ sensor, series, live, first, range, current, relative }} />`)}
     </ul>
     <${Key} entries=${{ reading: "Reading", band: `Expected in health, ± ${BAND} standard deviations` }} />
@@ -30,7 +31,7 @@ function troubleOf(name, alarms) {
   return alarm?.id === "unexplained" ? "stuck" : alarm?.message.match(/^\S+ (?:is )?([^;,]*)/)[1];
 }
 
-function Sensor({ sensor: [name, unit, states, isOperatingPoint], trouble, series, live, first, range, current, relative }) {
+function Sensor({ sensor: [name, unit, states, isOperatingPoint], trouble, reason, suspect, series, live, first, range, current, relative }) {
   const [observed, expected, spread] = KINDS.map((kind) => (series[`${kind}:${name}`] ?? series.time.map(() => null)).slice(first));
   const banded = !isOperatingPoint && !states?.length;
   const origin = (at) => (relative && banded ? expected[at] : 0);
@@ -41,12 +42,15 @@ function Sensor({ sensor: [name, unit, states, isOperatingPoint], trouble, serie
   const outside = banded && now != null && usual != null && Math.abs(now - usual) > BAND * sd;
   const remark = now == null ? "no reading" : isOperatingPoint ? "operating point"
     : banded && usual != null ? `expected ${number(usual)}` : "";
-  return html`<li class=${trouble ? "troubled" : outside ? "outside" : ""}>
+  const finding = suspect ? `Suspect: ${suspect.size == null ? "off" : signed(suspect.size, unit)}, ${CAUSES[suspect.cause]}`
+    : reason ? `Not judged: ${sentence(reason)}` : "";
+  return html`<li class=${trouble ? "troubled" : outside || suspect ? "outside" : ""}>
     <h3 title=${name}>${trouble && html`<mark>! ${trouble}</mark> `}${words(name)}</h3>
     <p>
       <b>${outside && (now < usual ? "↓" : "↑")}${states?.[now] ?? number(now)}</b> ${unit}
       <span class="note">${remark}</span>
     </p>
+    <p class="finding" title=${finding}>${finding}</p>
     <${Plot} options=${options} height=${92} range=${range} description="${words(name)} over time"
       data=${[series.time.slice(first), edge(1), edge(-1), observed.map(shifted)]} />
   </li>`;

@@ -1,0 +1,1 @@
+"""Sensors that drift in running hours: how fast, and how long until a limit."""

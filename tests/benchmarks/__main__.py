@@ -10,6 +10,7 @@ BENCHMARKS = (
     "diagnosis_streaming",
     "diagnosis_engine",
     "unattended",
+    "trends",
     "opinions",
     "structure",
     "paper",

@@ -60,5 +60,5 @@ def replay(
         if not summary.steps:
             raise InputError("the logs hold no reading of any sensor in the config")
         if report:
-            account.write(report, run.version and shown_version(run.version, run.model))
+            account.write(report, shown_version(run.version, run.model) if run.version else None)
     tell_summary(config, summary, summary_path, [out, report])

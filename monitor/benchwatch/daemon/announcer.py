@@ -8,6 +8,7 @@ from msgspec.json import encode
 from benchwatch.daemon.documents import Diagnosis, Heartbeat, diagnoses, model_document
 from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import AlarmStatus, Steps
+from benchwatch.trends.forecast import Trend
 from benchwatch_adapters.mqtt.client import MqttClient
 from benchwatch_adapters.store.records import EdgeEdit, Version
 
@@ -64,6 +65,9 @@ class Announcer:
 
     def model(self, version: Version | None, edits: list[EdgeEdit], held: bool) -> None:
         self._client.retain(f"{self._prefix}/model", encode(model_document(version, edits, held)))
+
+    def trends(self, trends: list[Trend]) -> None:
+        self._client.retain(f"{self._prefix}/trends", encode(trends))
 
     def _diagnosis(self, diagnosis: Diagnosis) -> None:
         self._client.retain(f"{self._prefix}/diagnosis", encode(diagnosis), qos=0)

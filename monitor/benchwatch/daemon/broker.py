@@ -14,6 +14,7 @@ from benchwatch_adapters.mqtt.wire import Pace
 from benchwatch_adapters.store import Store
 
 LONGEST_GATHER = {"arrival": 0.25, "data": 0.05}  # seconds between reads of a steady stream
+OUTPUTS = "diagnosis", "events", "model", "replies", "trends"
 SUBSCRIBED = "subscriptions"  # the store's key for every filter that a kept session may hold
 
 
@@ -42,7 +43,7 @@ class Broker:
             commands=[f"{prefix}/commands/+"],
             will=Will(f"{prefix}/status", WILL),
             owned=f"{prefix}/alarms/+",
-            outputs=[f"{prefix}/{topic}" for topic in ("diagnosis", "events", "model", "replies")],
+            outputs=[f"{prefix}/{topic}" for topic in OUTPUTS],
             shorten=shortened,
         )
 

@@ -16,13 +16,23 @@ from benchwatch.daemon.intake import Intake
 from benchwatch.daemon.learning import Handover, Learning
 from benchwatch.daemon.outbox import Outbox
 from benchwatch.daemon.telemetry import Telemetry
+from benchwatch.daemon.trends import TrendKeeper
 from benchwatch.daemon.vitals import Vitals
 from benchwatch.daemon.warmup import warm_up
 from benchwatch.daemon.writer import StoreWriter
 from benchwatch.pipeline import Pipeline
-from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Rejected, Status, Steps
+from benchwatch.pipeline.events import (
+    AlarmChanged,
+    Event,
+    LabelChanged,
+    Rejected,
+    Reply,
+    Status,
+    Steps,
+)
 from benchwatch.state import load_model, restore_pipeline
 from benchwatch.state.identity import layout_of
+from benchwatch.trends.forecast import Trend
 from benchwatch.web import Controls, Page
 from benchwatch_adapters.store import Store, StoreError
 from benchwatch_adapters.store.layouts import Layout
@@ -57,6 +67,7 @@ class Daemon:
         self._writer = StoreWriter(config, store, vitals)
         self._outbox = Outbox(f"{prefix}/events", broker.control, self._writer, vitals)
         self._learning = Learning(config, store, vitals, pipeline.version, self._adopt)
+        self._trends = TrendKeeper(config, store, self._show_trends)
         self._intake = Intake(
             config, broker.readings, pipeline, self._dispatch, self._telemetry, vitals
         )
@@ -115,6 +126,7 @@ class Daemon:
             self._writer.run(),
             self._outbox.run(),
             self._learning.run(),
+            self._trends.run(),
             self._commands.serve_broker(self._broker.control, f"{self._prefix}/replies"),
             self._commands.serve_inbox(self.store),
         )
@@ -148,6 +160,8 @@ class Daemon:
                     report("alarm", alarm=alarm.id, state=str(alarm.state), cause=cause, by=by)
                 case LabelChanged(label=label, cause=cause, by=by):
                     log.info("label", id=label.id, faults=label.faults, cause=cause, by=by)
+                case Reply(ok=True):
+                    self._trends.renew(self.config)
                 case Rejected(cause=cause, count=count):
                     log.warning("samples_discarded", kind=cause, count=count)
         if any(isinstance(event, AlarmChanged) for event in events):
@@ -176,8 +190,14 @@ class Daemon:
         self._dispatch(events, now)
         self._writer.reconfigure(config, layout)
         self.page.reconfigure(config)
+        self._trends.renew(config)
         self._telemetry.reconfigure(config)
         self._announcer.alarms()
+
+    def _show_trends(self, trends: list[Trend]) -> None:
+        self._announcer.trends(trends)
+        self._telemetry.trends = trends
+        self.page.show_trends(trends)
 
     def _problems(self) -> list[str]:
         return [*filter(None, [self._broker.health.problem]), *self._vitals.problems.values()]

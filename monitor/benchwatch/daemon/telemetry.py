@@ -24,6 +24,7 @@ from benchwatch.pipeline.events import (
     Verdict,
 )
 from benchwatch.pipeline.steps.stepper import ROUNDING
+from benchwatch.trends.forecast import Trend
 from benchwatch_adapters.metrics.exposition import Exposition, Sample
 from benchwatch_adapters.payloads.errors import Cause
 from benchwatch_adapters.readings import Readings
@@ -63,6 +64,7 @@ class Telemetry:
         self._pipeline, self._broker, self._vitals = pipeline, broker, vitals
         self._store = store
         self._release = package_version("benchwatch")
+        self.trends: list[Trend] = []
         self._steps: Steps | None = None
         self._version: Version | None = None
         self._newest = pipeline.version or 0
@@ -119,6 +121,7 @@ class Telemetry:
         yield from self._diagnosis(steps) if steps else ()
         yield from self._sensors(steps)
         yield from self._alarms()
+        yield from self._trends()
         yield from self._model(self._version) if self._version else ()
         yield from self._health()
 
@@ -150,6 +153,13 @@ class Telemetry:
             if alarm.active and alarm.size is not None:
                 yield "alarm_size", (name, alarm.evidence[0].sensor, alarm.unit), alarm.size
             self._vitals.count("alarms_raised_total", name, by=0)
+
+    def _trends(self) -> Iterator[Sample]:
+        for trend in self.trends:
+            yield "trend_departure", (trend.sensor, trend.unit), trend.departure
+            yield "trend_rate_per_hour", (trend.sensor, trend.unit), trend.rate_per_hour
+            bounds = zip(("earliest", "latest"), trend.hours_to_limit or (), strict=False)
+            yield from (("trend_limit_seconds", (trend.sensor, b), 3600 * h) for b, h in bounds)
 
     def _model(self, version: Version) -> Iterator[Sample]:
         yield "model_version", (), version.number

@@ -4,6 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from benchwatch.simulator import Engine
 
+SENSOR_ERROR = "oil_pressure.gain"
+_SIZES = {SENSOR_ERROR: -0.2}
+_SEVERITY = 0.6
+
 
 class EngineControls:
     def __init__(self, engine: Engine) -> None:
@@ -12,14 +16,14 @@ class EngineControls:
 
     @property
     def faults(self) -> Sequence[str]:
-        return self._engine.faults
+        return *self._engine.faults, SENSOR_ERROR
 
     @property
     def injected(self) -> Mapping[str, float]:
         return self._engine.injected
 
     def inject(self, fault: str) -> None:
-        self._engine.inject(fault)
+        self._engine.inject(fault, _SIZES.get(fault, _SEVERITY))
 
     def repair(self, fault: str) -> None:
         self._engine.repair(fault)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import ceil
 
 import numpy as np
@@ -15,12 +15,14 @@ from benchwatch_adapters.readings import Readings
 
 TICK = 0.1  # seconds
 LONGEST_LEAD = 300  # steps; if the daemon is further behind, it is given time
+DWELL = 60  # steps at each point of a cycle
 
 
 class Gateway:
     def __init__(self, engine: Engine, client: MqttClient, daemon: Daemon) -> None:
         self._engine, self._client, self._daemon = engine, client, daemon
         self._encoder = Encoder(daemon.config.channels)
+        self.cycle: Sequence[tuple[float, float]] = ()  # of (rpm, load), in place of the programme
         self._start = self.time = 0.0  # `time` is the bench's, of the next step
 
     async def connect(self, head_start: float) -> None:
@@ -43,6 +45,8 @@ class Gateway:
             await asyncio.sleep(1 if lead > LONGEST_LEAD else due - time.monotonic())
 
     async def _send(self, steps: int) -> None:
+        if self.cycle:
+            self._engine.hold(self.cycle[int(self.time - self._start) // DWELL % len(self.cycle)])
         recording = self._engine.run(steps)
         times, sensors = self._start + recording.times, len(self._engine.sensors)
         self.time += steps

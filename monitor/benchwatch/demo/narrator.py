@@ -7,7 +7,7 @@ from rich.console import Console
 
 from benchwatch.daemon import Daemon
 from benchwatch.pipeline.events import AlarmStatus
-from benchwatch.report.text import evidence_sentence
+from benchwatch.report.text import evidence_sentence, suspect_sentence
 from benchwatch_adapters.store.records import Version
 
 POLL = 0.1  # seconds; at the demo's pace, an alarm's off-delay alone lasts ten times as long
@@ -53,5 +53,9 @@ class Narrator:
 
     def _tell_alarm(self, alarm: AlarmStatus) -> None:
         chance = "" if alarm.probability is None else f", probability {alarm.probability:.3f}"
-        details = [*map(evidence_sentence, alarm.evidence[:3]), *filter(None, [alarm.advice])]
+        details = [
+            *map(suspect_sentence, alarm.suspects),
+            *map(evidence_sentence, alarm.evidence[:3]),
+        ]
+        details += filter(None, [alarm.advice])
         self.say(f"ALARM {alarm.id}{chance}", "bold red", *details)

@@ -23,6 +23,8 @@ from benchwatch.report.spans import Span, coarsened
 from benchwatch.report.spool import Spool
 from benchwatch.report.summary import LabelledRange, Summary, hours_by
 from benchwatch.report.truth import RowLabel, Truth
+from benchwatch.trends.forecast import find_trends
+from benchwatch.trends.record import DepartureRecord
 from benchwatch_adapters.store.records import Version
 
 TimeLabel = tuple[float, float, Mapping[str, str]]  # both ends included
@@ -41,6 +43,7 @@ class Report:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._spool = Spool(config.step)
+        self._departures = DepartureRecord(config)
         self._logs: list[_Log] = []
         self._alarms = AlarmHistory()
         self._assumed: dict[tuple[str, str], LabelledRange] = {}  # by log and id
@@ -62,6 +65,7 @@ class Report:
         match event:
             case Steps():
                 self._spool.add(event)
+                self._departures.add_steps(event)
             case AlarmChanged():
                 self._alarms.add(event, log)
             case LabelChanged(label=label) if label.retracted:
@@ -97,6 +101,7 @@ class Report:
             hours_by_verdict=hours_by("verdict", seconds),
             alarms=self._alarms.episodes,
             labels=[*self._assumed.values(), *given],
+            trends=find_trends(self._config, self._departures.periods()),
             model=version.number if version else None,
             logs=[log.name for log in self._logs],
             scores=self._scores,

@@ -14,6 +14,7 @@ from benchwatch.history.intervals import interval_width
 from benchwatch.history.series import WORDS
 from benchwatch.report.page import MOST_CELLS, MOST_POINTS, MOST_SPANS, write_page
 from benchwatch.report.summary import LabelledRange, ModelChange, Summary, hours_by
+from benchwatch.trends.stored import stored_trends
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.journal_reading import read_journal
 from benchwatch_adapters.store.records import Label
@@ -22,6 +23,7 @@ from benchwatch_bn.errors import InputError
 
 def stored_summary(config: Config, store: Store, start: float, end: float) -> Summary:
     """An infinite `start` or `end` stands for that end of the record."""
+    until = end
     episodes = AlarmHistory().catch_up(store)
     live = {t.id: t for t in store.history.timelines().values() if t.log is None}
     # Cases and alarms can be older than the oldest interval.
@@ -49,6 +51,7 @@ def stored_summary(config: Config, store: Store, start: float, end: float) -> Su
         hours_by_verdict=hours_by("verdict", totals, unrecorded),
         alarms=between(episodes, start, end),
         labels=sorted(labels, key=lambda label: label.start),
+        trends=stored_trends(config, store, until),
         model=versions[-1] or None if versions else None,
         model_changes=_model_changes(store, start, end, versions),
     )

@@ -7,6 +7,7 @@ import msgspec
 from benchwatch.history.alarms import PastAlarm
 from benchwatch.history.series import WORDS
 from benchwatch.report.scores import Scores
+from benchwatch.trends.forecast import Trend
 
 NO_RECORD = "no_record"
 
@@ -45,6 +46,7 @@ class Summary(msgspec.Struct, kw_only=True):
     hours_by_verdict: dict[str, float]
     alarms: list[PastAlarm]
     labels: list[LabelledRange]
+    trends: list[Trend]  # as they stood at the end
     model: int | None  # the version in use at the end
     model_changes: list[ModelChange] = []
     logs: list[str] = []

@@ -9,6 +9,7 @@ from benchwatch.history.alarms import PastAlarm
 from benchwatch.pipeline.events import Evidence, Suspect
 from benchwatch.report.scores import Scores
 from benchwatch.report.summary import LabelledRange, ModelChange, Summary
+from benchwatch.trends.forecast import Trend
 
 MOST_LISTED = 10
 _CAUSES = {"instrument": "the instrument", "engine": "the engine", "either": "instrument or engine"}
@@ -26,6 +27,7 @@ def summary_lines(summary: Summary, clock: Clock) -> Iterator[str]:
     yield f"State: {_shares(summary.hours_by_state)}"
     yield from _listing("Alarms", summary.alarms, partial(_alarm, clock, len(summary.logs) > 1))
     yield from _listing("Labels", summary.labels, partial(_label, clock))
+    yield from _listing("Trends", summary.trends, _trend)
     if summary.model_changes:
         yield from _listing("Model changes", summary.model_changes, partial(_change, clock))
     if summary.scores:
@@ -91,7 +93,19 @@ def _label(clock: Clock, label: LabelledRange) -> str:
     truth = " ".join(map("=".join, label.faults.items())) or "healthy"
     length = "open" if label.end is None else spoken(label.end - label.start)
     parts = [length, "assumed" * label.assumed, label.by, label.note]
+    parts += [label.log or ""] * (label.log != label.by)
     return f"{clock(label.start)}  {truth}: {'; '.join(filter(None, parts))}"
+
+
+def _trend(trend: Trend) -> str:
+    off, rate = (
+        quantity(x, trend.unit, signed=True) for x in (trend.departure, trend.rate_per_hour)
+    )
+    text = f"{trend.sensor}: {off} from health, {rate} each running hour"
+    if trend.hours_to_limit is None:
+        return text
+    earliest, latest = map(quantity, trend.hours_to_limit)
+    return f"{text}; " + ("at its limit" if latest == "0" else f"limit in {earliest} to {latest} h")
 
 
 def _change(clock: Clock, change: ModelChange) -> str:

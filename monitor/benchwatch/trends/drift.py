@@ -64,7 +64,7 @@ def drift_lines(points: Points, draws: int, random: np.random.Generator) -> Line
         onsets = np.linspace(points.ages[0], points.ages[-1], ONSETS, endpoint=False)
         since = points.ages[:, None] - onsets
         shifted = points.ages[:, None] > points.ages[:-1]
-        drifts, shifts = _fitted(points, since.clip(0), shifted * 1.0)
+        drifts, shifts = _fitted(points, since.clip(0), shifted.astype(np.float64))
         best, count = drifts.misfits.argmin(), len(points.ages)
         if min(drifts.misfits[best], shifts.misfits.min()) <= MISFIT * count:
             break

@@ -7,14 +7,15 @@ import msgspec
 import numpy as np
 
 from benchwatch.config import Config
-from benchwatch.trends.drift import DUTY, Lines, Points, drift_lines
+from benchwatch.trends.drift import LEAST_HOURS, Lines, Points, drift_lines
 from benchwatch.trends.record import HOUR, Periods
 from benchwatch_bn.arrays import Flags, Floats
 
 DRAWS = 400
 RANGE = 0.05, 0.95
 RECENT = 0.5  # of the drift's duration; how the engine was run then stands for the future
-CURVATURE = 0.1  # of the time left: no wear is quite straight
+NOVELTY = 0.8  # of the difference between a usual period and a hard one
+CURVATURE = 0.15  # of the time left: no wear is quite straight
 
 
 class Trend(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,7 +37,7 @@ def find_trends(
     for place, (name, sensor) in enumerate(config.sensors.items()):
         own = np.isfinite(periods.departures[:, place])
         own &= periods.times >= (zeroed or {}).get(name, -math.inf)
-        if not own.any():
+        if not (own & (ages > -LEAST_HOURS)).any():
             continue
         points, random = _hourly(periods, ages, place, own), np.random.default_rng(0)
         if abs(points.departures[-2:]).max() < points.spreads[-2:].min():
@@ -84,7 +85,9 @@ def _hours_to_limit(
     if not recent.any():
         return None
     needed = lines.at(ages[recent]) / shares[recent]
-    needed *= np.exp(DUTY * random.standard_normal(needed.shape))  # no period repeats exactly
+    # The more the periods differ, the likelier is one that is harder than any so far.
+    hard, usual = np.quantile(np.log(np.abs(needed).mean(axis=0)), [0.1, 0.5])
+    needed *= np.exp(NOVELTY * (usual - hard) * random.standard_normal(needed.shape))
     due = (needed - lines.departures[:, None]) / lines.rates[:, None]
     hours = (due.clip(0) + random.exponential(window, due.shape)).min(axis=1)
     hours *= np.exp(CURVATURE * random.standard_normal(len(hours)))

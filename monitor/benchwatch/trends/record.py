@@ -11,10 +11,10 @@ from benchwatch.history.series import durations
 from benchwatch.pipeline.events import Steps
 from benchwatch_bn.arrays import Floats
 
-C=1
 HOUR = 3600.0
 PERIOD_INTERVALS = 60
 MOST_PERIODS = 1200  # 200 running hours, about what a store keeps
+PEAK_NOISE = 0.5  # spreads; the part of a peak that does not grow with a drift
 RUNNING_STATES = "monitoring", "unfamiliar", "learning"
 
 
@@ -51,8 +51,8 @@ class DepartureRecord:
         """`seconds` are those of running that each row stands for."""
         rows = np.column_stack([times, seconds, observed, expected, spread])[seconds > 0]
         periods = rows[:, 0] // (PERIOD_INTERVALS * self._interval)
-        cuts = np.flatnonzero(np.diff(periods)) + 1
-        for own, period in zip(np.split(rows, cuts), periods[:1].tolist() + periods[cuts].tolist(), strict=False):
+        firsts = np.flatnonzero(np.diff(periods, prepend=np.nan) != 0)
+        for own, period in zip(np.split(rows, firsts)[1:], periods[firsts].tolist(), strict=True):
             if period != self._period and self._open:
                 self._closed.append(self._summed())
                 self._open = []
@@ -73,11 +73,10 @@ class DepartureRecord:
         with np.errstate(invalid="ignore", divide="ignore"):
             mean = np.nansum(weights * departures, axis=0) / weights.sum(axis=0)
             usual = np.count_nonzero(weights, axis=0) / weights.sum(axis=0)
-            # A peak holds noise too, which does not grow with the drift.
-            shares = []
+            shares, noise = [], PEAK_NOISE * spread
             for sign, limit in zip((-1, 1), self._limits, strict=True):
-                room = sign * (limit - expected) - C*spread
-                share = np.where(room > spread, (sign * departures - C*spread) / room, np.nan)
+                room = sign * (limit - expected) - noise
+                share = np.where(room > spread, (sign * departures - noise) / room, np.nan)
                 shares.append(np.fmax.reduce(share, keepdims=True))
         hours = rows[:, 1].sum(keepdims=True) / HOUR
         return Periods(rows[:1, 0].copy(), hours, mean[None], usual[None], *shares)

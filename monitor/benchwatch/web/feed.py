@@ -12,6 +12,7 @@ from aiohttp import web
 from benchwatch.config import Config
 from benchwatch.history.series import WORDS
 from benchwatch.pipeline.events import AlarmState, Steps
+from benchwatch.trends.forecast import Trend
 from benchwatch.web.recent import RecentSteps
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Feed:
         stored_until: float | None,
     ) -> None:
         self.config = config
+        self.trends: list[Trend] = []
         self._pipeline, self._problems, self._controls = pipeline, problems, controls
         self._recent = RecentSteps(config.step)
         self._stored_until = stored_until
@@ -93,6 +95,7 @@ class Feed:
             "status": self._pipeline.status,
             "unjudged": latest.unjudged_at(-1) if latest else {},
             "suspects": latest.suspects_at(-1) if latest else (),
+            "trends": self.trends,
             "silence": self._stepped_at and int(time.monotonic() - self._stepped_at),
             "problems": self._problems(),
             "alarms": [

@@ -17,6 +17,7 @@ from benchwatch.drawing.document import MEDIA_TYPES, Document
 from benchwatch.history.chart import stored_extent
 from benchwatch.pipeline.commands import MAX_BYTES, read_body
 from benchwatch.pipeline.events import Steps
+from benchwatch.trends.forecast import Trend
 from benchwatch.web.access import Access
 from benchwatch.web.feed import Controls, Feed
 from benchwatch.web.records import Records, json_response
@@ -51,6 +52,9 @@ class Page:
 
     def stepped(self, steps: Steps) -> None:
         self._feed.add(steps)
+
+    def show_trends(self, trends: list[Trend]) -> None:
+        self._feed.trends = trends
 
     def reconfigure(self, config: Config) -> None:
         self._feed.config = self._records.config = config

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from benchwatch.config import parse_config
+from benchwatch.drawing.network import Effect, ShownVersion
 from benchwatch.report import Report
-from benchwatch_adapters.store.records import Version
 from tests.support.browser import browser_tab, drag, scrolls_sideways
 from tests.support.steps import make_steps
 
@@ -135,9 +135,10 @@ def sixty_nodes():
         for child in range(10, 60)
         for parent in random.choice(child, 4, replace=False)
     ]
-    return Version(
+    return ShownVersion(
         number=7, time=0, cause="", beta=0.5, cases=1000, faults=faults, nodes=nodes,
-        edges=edges, expert_edges=edges[::4], edits=[],
+        edges=edges, expert_edges=edges[::4], edits=[], coverage=None,
+        effects=[Effect(*edge, "swing", -2, None, "↓ 2 kPa") for edge in edges],
     )  # fmt: skip
 
 
@@ -164,7 +165,7 @@ def test_the_file_draws_everything_offline_with_or_without_labels(tmp_path):
             apart += [(a, b, "bottom", "top"), (b, a, "bottom", "top")]
             assert any(first[end] <= second[start] for first, second, end, start in apart)
         tab.locator(".node").last.focus()
-        expect(tab.locator(".relatives")).to_contain_text("depends on: ")
+        expect(tab.locator(".relatives")).to_contain_text(re.compile("depends on.* ↓ 2 kPa"))
 
         picture = "document.querySelector('#timeline canvas').toDataURL()"
         whole = tab.evaluate(picture)
@@ -173,7 +174,9 @@ def test_the_file_draws_everything_offline_with_or_without_labels(tmp_path):
 
         tab.set_viewport_size({"width": 380, "height": 800})
         tab.goto((tmp_path / "plain.html").as_uri())
-        expect(tab.locator("h2")).to_have_text(["Timeline", "Alarms", "Network, version 7"])
+        expect(tab.locator("h2")).to_have_text(
+            ["Timeline", "Alarms", "Trends", "Network, version 7"]
+        )
         assert not scrolls_sideways(tab)
         assert tab.errors == []
 

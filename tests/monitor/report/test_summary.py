@@ -1,6 +1,7 @@
 """`report`, `replay` and `journal` as commands."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -52,7 +53,10 @@ def test_a_report_tells_the_hours_the_alarms_and_who_answered(shift):
     said, whole = summed_up("report pump.toml")
     hours = {"learning": 610, "monitoring": 390, "idle": 100, "no_record": 199}
     assert (whole["steps"], seconds(whole["hours_by_state"])) == (1100, hours)
-    (alarm,) = whole["alarms"]
+    (alarm,), verdicts = whole["alarms"], seconds(whole["hours_by_verdict"])
+    assert (verdicts["unknown"], verdicts["no_record"], sum(verdicts.values())) == (710, 199, 1299)
+    assert verdicts["fault"] == alarm["cleared"] - alarm["raised"]
+    assert (alarm["size"], alarm["unit"]) == (pytest.approx(-30, abs=5), "kPa")
     assert 700 <= alarm["onset"] - T0 < alarm["raised"] - T0 < 760 < alarm["cleared"] - T0 < 900
     assert (alarm["alarm"], alarm["evidence"][0]["sensor"]) == ("clog", "pressure")
     assert [(a["action"], a["by"], a["reason"]) for a in alarm["answers"]] == [
@@ -79,10 +83,23 @@ def test_the_page_of_a_shift_shows_its_gap_and_its_lists(shift, tmp_path):
         titles = ["Learning", "Monitoring", "Engine off", "No record", "Monitoring"]
         expect(states).to_have_count(len(titles))
         assert [state.get_attribute("title") for state in states.all()] == titles
+        expect(tab.get_by_role("list", name="Verdict").locator(".fault")).to_have_count(1)
+        expect(tab.locator(".figures")).to_contain_text("Unknown: 11 min 50 s")
+        expect(tab.locator("#coverage")).to_contain_text(re.compile(r"Seenspeed 1,\d+ to 2,\d+"))
         expect(tab.locator("#alarms tbody")).to_contain_text("acknowledged by Kim (seen)")
         expect(tab.locator("#labels tbody tr")).to_contain_text(["healthy (assumed)", "clog"])
         expect(tab.locator("#changes tbody tr")).to_have_count(2)
         assert tab.errors == []
+
+
+def test_model_show_gives_each_edge_its_effect(shift):
+    said = run("model show pump.toml")
+    assert re.search(r"speed → pressure +learned +↑ 1[23] kPa in a typical swing", said)
+    assert re.search(r"clog → pressure +expert +↓ ", said)
+    assert "Health was seen at: speed 1," in said
+    effects = json.loads(run("model show pump.toml --json"))["effects"]
+    sizes = {(e["parent"], e["child"]): e["size"] for e in effects}
+    assert sizes["speed", "flow"] == pytest.approx(100 / 50, rel=0.1)
 
 
 def test_the_journal_takes_a_range(shift):
@@ -110,7 +127,8 @@ def test_a_replay_says_how_much_had_a_diagnosis_and_what_it_took_as_healthy():
         ("clog", "test.csv", None)
     ]
     assert "State: learning 10 min" in said
-    assert "assumed; test.csv" in said
+    assert re.search("assumed; benchwatch;.* test.csv", said)
+    assert seconds(summary["hours_by_verdict"])["unknown"] == hours["learning"]
     assert "1 of 1 fault episodes detected" in said
 
 

@@ -89,6 +89,23 @@ def test_alarms_come_by_severity_and_no_control_moves_under_the_pointer(pump, ta
     expect(tab.locator("#alarms")).not_to_contain_text("Not acknowledged")
 
 
+def test_the_page_says_what_is_not_judged_and_which_sensor_is_off(pump, tab):
+    banner, flow = tab.locator(".banner"), tab.locator("#sensors li", has_text="flow")
+    pump.run(30)
+    expect(banner).to_contain_text(re.compile("✓ No alarms.*Verdict: ok.*Health is assumed"))
+    expect(tab.locator("#labels li")).to_contain_text(re.compile("assumed.*benchwatch"))
+    pump.run(60, flow=-6)
+    expect(banner).to_contain_text(re.compile("▲ unexplained: flow.*Verdict: fault"))
+    expect(tab.locator(".suspects tbody tr")).to_contain_text(re.compile(r"flow−[56]\.\d"))
+    expect(flow).to_contain_text("Suspect: −")
+    pump.run(100)
+    pump.run(100, stuck=40)
+    expect(banner).to_contain_text("Not judged: flow (stuck)")
+    expect(flow).to_contain_text("Not judged: stuck")
+    pump.run(60, heat=12)
+    expect(tab.locator(".alarm .size").first).to_contain_text(re.compile(r"heat \+1[12]\."))
+
+
 def test_a_label_is_what_was_typed_and_can_be_undone(pump, tab):
     pump.run(60, heat=12)
     card = tab.get_by_role("article", name="overheat")
@@ -143,7 +160,7 @@ def test_versions_keep_their_layout_and_a_held_one_is_shown(pump, tab):
 
     def has_learned():
         tab.get_by_label("Model version").select_option(index=0)
-        return re.search("depends on: [^.]*overheat", tab.locator(".relatives").inner_text())
+        return re.search(r"overheat ↑ [78]", tab.locator(".relatives ul").first.inner_text())
 
     pump.daemon.until(has_learned)
     expect(tab.locator("#model h2")).to_contain_text("(not in use)")

@@ -9,6 +9,7 @@ import { render } from "preact";
 import { AllEffects } from "relatives";
 import { Account, isDated, logTime, ReplayTimeline } from "replay";
 import { ShiftLists, ShiftTimeline } from "shift";
+import { Trends } from "trends";
 import { html, Panel, Table } from "view";
 
 const report = JSON.parse(document.getElementById("data").textContent);
@@ -25,6 +26,7 @@ function Report({ summary, chart, timeline, account, version }) {
     ${scores && html`<div class="pair"><${Detections} ...${scores} /><${Calibration} ...${scores} /></div>
       <${Confusion} ...${scores} />`}
     ${account?.length > 0 && html`<${Account} ...${report} />`}
+    <${Trends} trends=${summary.trends} />
     ${version?.nodes.length > 0 && html`<${Panel} id="model" title="Network, version ${version.number}"
       note=${modelSummary(version)}><${Network} version=${version} /><${AllEffects} version=${version} /><//>`}
     ${version?.coverage && html`<${Coverage} coverage=${version.coverage} />`}

@@ -12,6 +12,7 @@ import { render } from "preact";
 import { Probabilities } from "probabilities";
 import { Sensors } from "sensors";
 import { Action, keepFocus, Live } from "steady";
+import { Trends } from "trends";
 import { html, Panel } from "view";
 
 const POLL = 2; // seconds; labels and rollbacks also come from MQTT and the command line
@@ -39,7 +40,7 @@ function Bench({ feed, hold }) {
   const spans = withLatest(alarms.shown, feed.alarms);
 
   return html`<main class="${current ? "" : "stale"} ${live ? "" : "lost"}">
-      <div class="side"><${Alarms} ...${{ ...commands, feed, view, spans, propose }} labels=${labels.latest} /></div>
+      <div class="side"><${Alarms} ...${{ ...commands, feed, view, spans, propose }} labels=${labels.latest} /><${Trends} trends=${feed.trends} /></div>
       <div class="charts">
         ${feed.controls && html`<${Simulator} ...${feed.controls} simulate=${simulate} />`}
         <${Probabilities} ...${{ feed, view, current, spans, draft, propose, send, download }} labels=${labels.shown} />

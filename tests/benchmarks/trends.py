@@ -5,18 +5,22 @@ python -m tests.benchmarks.trends --hours 20 50 --seed 1
 
 import argparse
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
 
-from benchwatch.config import load_config
+from benchwatch.config import parse_config
+from benchwatch.offline.replaying import Replay
+from benchwatch.pipeline.events import Steps
+from benchwatch.profiles import profile_text
 from benchwatch.simulator import Engine, Episode, play
+from benchwatch.simulator.log import write_log
 from benchwatch.trends.forecast import find_trends
 from benchwatch.trends.record import DepartureRecord
 from tests.benchmarks.alarm_scores import percent
 from tests.benchmarks.common import header, row
-from tests.benchmarks.diagnosis_runs import Bench, alarmed, replay
-from tests.benchmarks.simulated import log_of
+from tests.benchmarks.simulated import START
 from tests.benchmarks.unattended import HOUR, SHIFT, WEEK
 
 SENSOR, LIMIT = "fuel_pressure", 200  # kPa; a clog meets it at about three quarters of its growth
@@ -24,26 +28,40 @@ SENSOR, LIMIT = "fuel_pressure", 200  # kPa; a clog meets it at about three quar
 
 def forecasts(folder, hours, seed):
     """The trends in the healthy week, the hours from onset to limit, and (hours left, range)."""
-    path, engine = Bench(folder, "--profile", "engine").config, Engine(seed, warm=False)
-    path.write_text(path.read_text().replace("low = 80", f"low = {LIMIT}"))
+    config = parse_config(
+        profile_text("engine"),
+        {
+            "BENCHWATCH_STATE_DIR": str(folder / "none"),
+            f"BENCHWATCH_SENSORS__{SENSOR.upper()}__LIMITS__LOW": str(LIMIT),
+        },
+    )
+    engine = Engine(seed, warm=False)
     clog = Episode("filter_blocked", WEEK, hours * HOUR, severity=1, ramp=hours * HOUR)
-    log = log_of(engine, play(engine, WEEK + hours * HOUR, [clog], SHIFT))
-    replayed, config = replay(path, log, "--learn", "--detail"), load_config(path)
-    reached = WEEK + np.flatnonzero(alarmed(replayed, f"limit.{SENSOR}")[WEEK:])[0]
-    record, false, asked = DepartureRecord(config), 0, []
-    for end in range(HOUR, reached, HOUR):
-        hour = replayed[end - HOUR : end]
-        series = (
-            hour.select(f"{kind}:{name}" for name in config.sensors).cast(float).to_numpy()
-            for kind in ("observed", "expected", "spread")
-        )
-        record.add(hour["time"].to_numpy(), hour["state"].ne_missing("idle").to_numpy(), *series)
-        trends = {t.sensor: t.hours_to_limit for t in find_trends(config, record.periods())}
-        if end <= WEEK:
-            false += len(trends)
-        else:
-            asked.append(((reached - end) / HOUR, trends.get(SENSOR) or (np.nan, np.nan)))
-    return false, (reached - WEEK) / HOUR, asked
+    write_log(
+        log := folder / "log.csv", engine, play(engine, WEEK + hours * HOUR, [clog], SHIFT), START
+    )
+    record, done, asked = DepartureRecord(config), 0, {}
+    with warnings.catch_warnings(action="ignore"), Replay(config, learns=True) as replay:
+        for steps in replay.play(replay.player(log, None), lambda _: None):
+            if not isinstance(steps, Steps):
+                continue
+            if done > WEEK and steps.alarms[:, steps.alarm_ids.index(f"limit.{SENSOR}")].any():
+                break
+            record.add_steps(steps)
+            if (done := done + len(steps.times)) % HOUR < len(steps.times):
+                asked[done] = {
+                    t.sensor: t.hours_to_limit for t in find_trends(config, record.periods())
+                }
+    ranges = [
+        ((done - at) / HOUR, trends.get(SENSOR) or (np.nan, np.nan))
+        for at, trends in asked.items()
+        if WEEK + HOUR <= at < done
+    ]
+    return (
+        sum(len(own) for at, own in asked.items() if at < WEEK + HOUR),
+        (done - WEEK) / HOUR,
+        ranges,
+    )
 
 
 def scored(life, asked):

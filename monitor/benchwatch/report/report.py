@@ -21,7 +21,7 @@ from benchwatch.report.page import MOST_CELLS, MOST_LISTED, MOST_POINTS, MOST_SP
 from benchwatch.report.scores import Scorer, Scores
 from benchwatch.report.spans import Span, coarsened
 from benchwatch.report.spool import Spool
-from benchwatch.report.summary import LabelledRange, Summary, hours_by
+from benchwatch.report.summary import LabelledRange, Summary, hours_by, labelled_range
 from benchwatch.report.truth import RowLabel, Truth
 from benchwatch.trends.forecast import find_trends
 from benchwatch.trends.record import DepartureRecord
@@ -71,15 +71,7 @@ class Report:
             case LabelChanged(label=label) if label.retracted:
                 self._assumed.pop((log, label.id), None)
             case LabelChanged(label=label):
-                self._assumed[log, label.id] = LabelledRange(
-                    start=label.start,
-                    end=label.end,
-                    faults={},
-                    by=label.by,
-                    log=log,
-                    note=label.note,
-                    assumed=True,
-                )
+                self._assumed[log, label.id] = labelled_range(label, log)
 
     def label(self, ranges: Iterable[TimeLabel]) -> None:
         self._logs[-1].labels += ranges

@@ -13,11 +13,10 @@ from benchwatch.history.chart import stored_chart, stored_extent, stored_totals
 from benchwatch.history.intervals import interval_width
 from benchwatch.history.series import WORDS
 from benchwatch.report.page import MOST_CELLS, MOST_POINTS, MOST_SPANS, write_page
-from benchwatch.report.summary import LabelledRange, ModelChange, Summary, hours_by
+from benchwatch.report.summary import ModelChange, Summary, hours_by, labelled_range
 from benchwatch.trends.stored import stored_trends
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.journal_reading import read_journal
-from benchwatch_adapters.store.records import Label
 from benchwatch_bn.errors import InputError
 
 
@@ -38,7 +37,7 @@ def stored_summary(config: Config, store: Store, start: float, end: float) -> Su
     unrecorded = end - start - sum(totals[f"state:{word}"] for word in WORDS["state"])
     unrecorded *= unrecorded > interval_width(config) or not totals  # an interval counts whole
     labels = (
-        _labelled(label)
+        labelled_range(label)
         for label in store.labels.all()
         if label.timeline in live and label.start <= end and label.stop > start
     )
@@ -78,10 +77,6 @@ def write_stored_report(config: Config, store: Store, summary: Summary, path: Pa
         },
         version=version,
     )
-
-
-def _labelled(label: Label) -> LabelledRange:
-    return msgspec.convert(label, LabelledRange, from_attributes=True)
 
 
 def _model_changes(store: Store, start: float, end: float, used: list[int]) -> list[ModelChange]:

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 
 import msgspec
+from msgspec.structs import replace
 
 from benchwatch.history.alarms import PastAlarm
 from benchwatch.history.series import WORDS
 from benchwatch.report.scores import Scores
 from benchwatch.trends.forecast import Trend
+from benchwatch_adapters.store.records import Label
 
 NO_RECORD = "no_record"
 
@@ -19,6 +21,8 @@ class LabelledRange(msgspec.Struct, kw_only=True):
     by: str  # a person, `benchwatch`, or a labelled log
     note: str = ""
     assumed: bool = False
+    commissioning: bool = False
+    rezeroes: tuple[str, ...] = ()  # the sensors that took a new level
     log: str | None = None  # in a replay
 
 
@@ -51,6 +55,10 @@ class Summary(msgspec.Struct, kw_only=True):
     model_changes: list[ModelChange] = []
     logs: list[str] = []
     scores: Scores | None = None
+
+
+def labelled_range(label: Label, log: str | None = None) -> LabelledRange:
+    return replace(msgspec.convert(label, LabelledRange, from_attributes=True), log=log)
 
 
 def hours_by(series: str, seconds: Mapping[str, float], unrecorded: float = 0) -> dict[str, float]:

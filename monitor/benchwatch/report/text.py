@@ -91,6 +91,7 @@ def _alarm(clock: Clock, names_log: bool, episode: PastAlarm) -> str:
 
 def _label(clock: Clock, label: LabelledRange) -> str:
     truth = " ".join(map("=".join, label.faults.items())) or "healthy"
+    truth = f"rezero of {' '.join(label.rezeroes)}" if label.rezeroes else truth
     length = "open" if label.end is None else spoken(label.end - label.start)
     parts = [length, "assumed" * label.assumed, label.by, label.note]
     parts += [label.log or ""] * (label.log != label.by)

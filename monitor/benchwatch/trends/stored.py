@@ -10,7 +10,6 @@ from benchwatch.state.identity import layout_of
 from benchwatch.trends.forecast import Trend, find_trends
 from benchwatch.trends.record import RUNNING_STATES, DepartureRecord
 from benchwatch_adapters.store import Store
-from benchwatch_adapters.store.journal_reading import read_journal
 
 
 def stored_trends(config: Config, store: Store, end: float = math.inf) -> list[Trend]:
@@ -24,12 +23,9 @@ def stored_trends(config: Config, store: Store, end: float = math.inf) -> list[T
             for kind in ("observed", "expected", "spread")
         )
         record.add(intervals.starts, intervals.figures[:, running].sum(axis=1), *readings)
-    zeroed = {
-        layout.renamed.get(name, name): facts["at"]
-        for _, _, facts in read_journal(store.database)
-        if facts.get("type") == "rezero" and facts["at"] <= end
-        for name in facts["sensors"]
-    }
+    names = {column.key: column.sensor.name for column in layout.columns}
+    rezeroes = sorted((x.start, key) for x in store.labels.all() for key in x.rezeroes)
+    zeroed = {names[key]: time for time, key in rezeroes if time <= end and key in names}
     return find_trends(config, record.periods(), zeroed)
 
 

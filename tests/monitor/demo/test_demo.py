@@ -36,18 +36,27 @@ def read_until(process, text):
     raise AssertionError(f"the demo ended without {text!r}:\n{''.join(lines)}")
 
 
-def test_the_terminal_shows_edges_then_two_faults_named_and_cleared(tmp_path):
+def test_the_terminal_shows_edges_then_two_faults_and_a_sensor_error_named_and_cleared(tmp_path):
     with demo(tmp_path, "--duration", "200s") as process:
-        told = read_until(process, "Your turn")
+        told, error = read_until(process, "instrument's error"), read_until(process, "Your turn")
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE) == 0
     assert re.search(
         r"Page: +http://127.0.0.1:\d+/.*edges.*added \w+ → .*Injecting", told, re.DOTALL
     )
-    assert re.findall(r"(Injecting|ALARM|Repairing|CLEARED).*? (\w+)(?:,|\n)", told) == [
+    assert re.findall(
+        r"(Injecting|ALARM|Repairing|CLEARED).*? (\w+)(?:,|\n)", told[: told.rindex("Injecting")]
+    ) == [
         (what, fault)
         for fault in ("filter_blocked", "breather_blocked")
         for what in ("Injecting", "ALARM", "Repairing", "CLEARED")
+    ]
+    assert re.search(
+        r"ALARM unexplained.*\n +suspect oil_pressure -\d.*\n +oil_pressure reads", error
+    )
+    assert re.findall(r"(ALARM|CLEARED) (\w+)", error) == [
+        ("ALARM", "unexplained"),
+        ("CLEARED", "unexplained"),
     ]
     assert list(tmp_path.iterdir()) == []
 

@@ -114,7 +114,14 @@ def test_the_daemon_the_report_and_a_replay_tell_of_a_drift(worn, tmp_path):
     assert replayed["rate_per_hour"] == pytest.approx(live["rate_per_hour"], rel=0.05)
 
 
-@pytest.mark.parametrize(("verb", "fields", "left"), [("rebaseline", {}, [])])
+@pytest.mark.parametrize(
+    ("verb", "fields", "left"),
+    [
+        ("rebaseline", {}, []),
+        ("rezero", {"sensors": ["pressure"]}, []),
+        ("rezero", {"sensors": ["flow"]}, ["pressure"]),
+    ],
+)
 def test_maintenance_ends_a_trend(worn, tmp_path, verb, fields, left):
     shutil.copytree(worn / "state", tmp_path / "state")
     rig = Rig(SLOW_PUMP.replace("BROKER", "mqtt://127.0.0.1"), tmp_path / "state")

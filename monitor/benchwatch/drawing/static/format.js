@@ -50,6 +50,9 @@ export function truth(faults) {
   return named.map(([fault, state]) => faultWords(fault, state)).join(" + ") || "healthy";
 }
 
+export const labelWords = ({ faults, assumed, rezeroes = [] }) =>
+  (rezeroes.length ? `rezero of ${rezeroes.map(words).join(", ")}` : truth(faults) + (assumed ? " (assumed)" : ""));
+
 export const laneSeries = ({ fault, state }) => `p:${fault}:${state ?? ""}`;
 
 const ACTIONS = { ack: "acknowledged", shelve: "shelved", unshelve: "unshelved", disable: "taken out of service",

@@ -1,6 +1,6 @@
 // Probabilities over time, one lane each, beneath the bench's state, its labels and its alarms.
 import { BANDS, Bands, NO_RECORD } from "bands";
-import { chance, faultWords, truth, words } from "format";
+import { chance, faultWords, labelWords, truth, words } from "format";
 import { useRef, useState } from "hooks";
 import { axis, colour, enableDrag, Plot, useWidth } from "plot";
 import { arrange, covers, Strip } from "strips";
@@ -56,8 +56,8 @@ export function Timeline(props) {
 
 function named({ labels, alarms }) {
   return {
-    Labels: labels.map(({ start, end, faults, assumed }) => ({
-      start, end, text: truth(faults) + (assumed ? " (assumed)" : ""), kind: truth(faults) === "healthy" ? "healthy" : "faulty",
+    Labels: labels.map(({ start, end, faults, ...rest }) => ({
+      start, end, text: labelWords({ faults, ...rest }), kind: truth(faults) === "healthy" ? "healthy" : "faulty",
     })),
     Alarms: alarms.map(({ start, end, alarm, state }) => ({ start, end, text: faultWords(alarm, state), kind: "raised" })),
   };

@@ -37,7 +37,7 @@ function Title({ bench, logs, steps, start, end, labels }) {
   const names = logs.slice(0, 5).join(", ") + (logs.length > 5 ? ` and ${logs.length - 5} more` : "");
   const facts = [names, count(steps, "step"), start != null && logs.length < 2 && `${logTime(start)} to ${logTime(end)}`,
     isDated(end) && `times in ${zone()}`];
-  const assumed = logs.length ? labels.find((label) => label.assumed) : null;
+  const assumed = logs.length ? labels.find((label) => label.commissioning) : null;
   return html`<header class="title">
     <p class="note">benchwatch ${logs.length ? "replay report" : "report"}</p>
     <h1>${bench}</h1>

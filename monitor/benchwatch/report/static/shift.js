@@ -1,7 +1,7 @@
 // What happened in a shift or a test, from the store.
 import { bandsOf } from "bands";
 import { stamp, timeAxis } from "clock";
-import { answerWords, count, duration, evidenceWords, faultWords, laneSeries, truth, words } from "format";
+import { answerWords, count, duration, evidenceWords, faultWords, labelWords, laneSeries, words } from "format";
 import { useMemo } from "hooks";
 import { html, Panel, Table } from "view";
 import { ZoomingTimeline } from "zoom";
@@ -29,8 +29,8 @@ export function ShiftLists({ summary: { alarms, labels, model_changes }, counts 
           .concat(alarm.answers.length ? [] : "by nobody"),
         evidenceWords(alarm)])} />
     <${Listing} id="labels" title="Labels" total=${counts.labels} head=${["From", "Truth", "Lasted", "By", "Note"]}
-      rows=${labels.map(({ start, end, faults, assumed, by, note }) =>
-        [stamp(start), truth(faults) + (assumed ? " (assumed)" : ""), length(start, end, "still open"), by, note])} />
+      rows=${labels.map(({ start, end, by, note, ...label }) =>
+        [stamp(start), labelWords(label), length(start, end, "still open"), by, note])} />
     <${Listing} id="changes" title="Model changes" total=${counts.model_changes} head=${["Time", "Version", "Cause", "Edits"]}
       rows=${model_changes.map(({ time, version, cause, by, edits }) =>
         [stamp(time), version, html`<p class="wraps">${cause}${by && ` by ${by}`}</p>`, edits.map(edit).join("; ")])} />`;

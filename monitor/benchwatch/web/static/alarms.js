@@ -64,11 +64,13 @@ function Alarm({ gone, ...context }) {
   </article>`;
 }
 
+const isWhole = ({ assumed, teaches, rezeroes }) => !assumed && !rezeroes.length && !Object.keys(teaches).length;
+
 function Labelling({ alarm, lane, view, spans, labels, given, send, propose }) {
   const { id, fault_state, raised } = alarm, card = `${id} ${raised}`;
   const speaksOfIt = ({ faults }) => !lane.state || id in faults || truth(faults) === "healthy";
   const own = labels.find((label) => label.id === given[card]);
-  const done = own ?? labels.find((label) => !label.assumed && covers(label, raised) && speaksOfIt(label));
+  const done = own ?? labels.find((label) => isWhole(label) && covers(label, raised) && speaksOfIt(label));
   const label = (faults) => () => {
     const draft = { ...extent(view, spans, alarm, id in faults), faults };
     // Where another fault alarmed too, a person says which were real.

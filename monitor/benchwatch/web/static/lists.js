@@ -1,25 +1,28 @@
 // The labels that were given, and the alarms that were raised.
 import { moment } from "clock";
-import { answerWords, count, duration, evidenceWords, faultWords, truth } from "format";
+import { answerWords, count, duration, evidenceWords, faultWords, labelWords, words } from "format";
 import { Action, SteadyList } from "steady";
 import { html, Panel } from "view";
 
 const shortfall = ({ total, latest }, noun) => total > latest.length && `the latest ${latest.length} of ${count(total, noun)}`;
 
-export const retract = ({ id, faults }, send) =>
-  confirm(`Retract "${truth(faults)}"? The model relearns without it.`) && send("retract", { label: id });
+export const retract = (label, send) =>
+  confirm(`Retract "${labelWords(label)}"? The model relearns without it.`) && send("retract", { label: label.id });
 
 export function Labels({ labels, send }) {
-  const row = ({ id, faults, start, end, by, note, assumed }) => html`<div>
-      <b>${truth(faults)}</b>${assumed && " (assumed: no person has confirmed it)"}
+  const row = (label) => {
+    const { id, start, end, by, note, assumed, teaches } = label, taught = Object.keys(teaches).map(words);
+    return html`<div>
+      <b>${labelWords(label)}</b>${assumed && " No person has confirmed it."}
       <p class="note">${moment(start)}, ${end == null ? "still open" : `for ${duration(end - start)}`} · ${by}</p>
-      <p>${note}</p>
+      <p title=${taught.join(", ")}>${note}${taught.length > 0 && ` (teaches ${count(taught.length, "sensor")})`}</p>
     </div>
     <div class="tools">
-      ${assumed && html`<${Action} act=${() => send("confirm", {})}>Confirm<//>`}
+      ${assumed && html`<${Action} act=${() => send("confirm", {})}>Confirm all<//>`}
       ${end == null && html`<${Action} act=${() => send("close", { label: id })}>End now<//>`}
-      <${Action} act=${() => retract({ id, faults }, send)}>Retract<//>
+      <${Action} act=${() => retract(label, send)}>Retract<//>
     </div>`;
+  };
   return html`<${Panel} id="labels" title="Labels" note=${labels.total ? shortfall(labels, "label") : "None yet"}>
     <${SteadyList} class="entries" items=${labels.latest} keyOf=${({ id }) => id} row=${row} />
   <//>`;

@@ -25,6 +25,6 @@ def test_the_map_is_of_what_a_test_steers_and_names_the_corner_that_is_missing()
 
 
 def test_one_point_gives_a_strip_and_a_fixed_one_no_map():
-    found = mapped(fixed=np.ones(600), speed=np.tile([1000.0, 1100, 2900], 200))
+    found = mapped(fixed=np.ones(600), speed=np.tile([1000.0, 1100, 3100], 200))
     assert found.gaps == ["speed from 1,200 rpm to 2,800 rpm"]
     assert list(coverage_lines(mapped(fixed=np.ones(9)))) == ["Health was seen at: fixed 1 to 1"]

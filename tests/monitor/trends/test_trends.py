@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchwatch.config import parse_config
+from benchwatch.pipeline.events import AlarmChanged
 from benchwatch.trends.forecast import find_trends
 from benchwatch.trends.record import DepartureRecord
 from benchwatch.trends.stored import stored_trends
@@ -88,6 +89,16 @@ def worn(tmp_path_factory):
     return folder
 
 
+def hours_until_the_limit_alarm():
+    rig, rows = Rig(SLOW_PUMP.replace("BROKER", "mqtt://127.0.0.1")), pump_rows(7200, 2)
+    rows[:, 1] -= np.linspace(80, 160, len(rows))
+    feed(rig, rows)
+    first = next(
+        e.alarm for e in rig.of(AlarmChanged) if e.alarm.id == "limit.pressure" and e.alarm.active
+    )
+    return (first.raised - T0) / HOUR
+
+
 def test_the_daemon_the_report_and_a_replay_tell_of_a_drift(worn, tmp_path):
     shutil.copytree(worn / "state", tmp_path / "state")
     with daemon.Rig(tmp_path, SLOW_PUMP, bench="pump") as rig, browser_tab() as tab:
@@ -97,7 +108,7 @@ def test_the_daemon_the_report_and_a_replay_tell_of_a_drift(worn, tmp_path):
         metrics = rig.daemon.metrics()
     assert (live["departure"], live["rate_per_hour"]) == pytest.approx((-80, -8), rel=0.1)
     earliest, latest = live["hours_to_limit"]
-    assert earliest < 4.5 < latest  # a slow step, at 1,700 rpm, would then read 100 kPa
+    assert earliest < hours_until_the_limit_alarm() < latest
     assert metrics["trend_rate_per_hour.pressure.kPa"] == live["rate_per_hour"]
     assert metrics["trend_departure.pressure.kPa"] == live["departure"]
     assert metrics["trend_limit_seconds.latest.pressure"] == HOUR * latest

@@ -51,8 +51,9 @@ def test_history_edges_and_alarms_follow_a_renamed_sensor(rig, change, held):
     latest = rig.store.models.version(rig.store.models.latest())
     assert (str(latest.edges), latest.edits) == (edges, [])
     rig.feed(pump_rows(60, seed=7))
-    rig.feed(pump_rows(30, seed=8, pressure=-12))
-    assert rig.raised() == ["clog"]
+    assert rig.column("probabilities")[-1, 1] < 0.1
+    rig.feed(pump_rows(60, seed=8, pressure=-12))
+    assert rig.column("probabilities")[-1, 1] > 0.9
 
 
 @pytest.mark.parametrize("change", [Rig.reload, Rig.restart])

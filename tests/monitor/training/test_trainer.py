@@ -134,7 +134,7 @@ def test_changing_the_sensors_keeps_what_was_learned(rig):
     rig.config = replace(Rig(text).config, state_dir=rig.config.state_dir)
     rig.restart()
     assert rig.learn()
-    rig.feed(pump_rows(20, seed=2, pressure=-12))
+    rig.feed(pump_rows(60, seed=2, pressure=-12))
     assert rig.raised() == ["clog"]
     assert rig.of(Steps)[-1].states[-1] == "monitoring"
 

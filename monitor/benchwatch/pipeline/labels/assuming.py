@@ -26,7 +26,7 @@ class _Cases(NamedTuple):
     times: Floats
     troubled: Flags
     doubt: Floats  # [case, sensor]; 0 where there is no reading to learn from
-    shifts: Floats
+    departures: Floats
     spread: Floats
 
 
@@ -64,19 +64,20 @@ class HealthAssumer:
         # Where an operating point is missing, the doubt is not of a kind that cases lessen.
         doubt[np.isnan(steps.readings[:, self._is_point]).any(axis=1)] = 0
         doubt[:, self._is_point] = 0
-        parts = steps.times, troubled, doubt, steps.suspicion.shifts, steps.spread
+        parts = steps.times, troubled, doubt, steps.readings - steps.expected, steps.spread
         return _Cases._make(part[steps.running] for part in parts)
 
     def _add(self, cases: _Cases) -> None:
         old = self._so_far
         in_doubt = (cases.doubt**2).mean(axis=0) > DOUBT**2
         departures, taught = dict(old.departures), {}
+        means = cases.departures.mean(axis=0)  # the model's `shifts` leave out a run's level
         first, last = cases.times[[0, -1]].tolist()
         for place, column in enumerate(self._layout.columns):
             shift, spread = departures.get(column.key, (0.0, 0.0))
             if in_doubt[place]:
                 taught[column.key] = Taught(first, last, shift * (abs(shift) > LASTING * spread))
-            elif np.isfinite(latest := cases.shifts.item(-1, place) / column.gain):
+            elif np.isfinite(latest := means.item(place) / column.gain):
                 shift += _RATE * (latest - shift)
                 departures[column.key] = shift, cases.spread.item(-1, place) / abs(column.gain)
         if cases.troubled.any():

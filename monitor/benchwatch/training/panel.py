@@ -9,6 +9,7 @@ from benchwatch.pipeline.labels.spans import subtract
 from benchwatch.state.restoring import version_layout
 from benchwatch.training.learning import Inputs, Progress
 from benchwatch.training.ledger import Ledger
+from benchwatch.training.stages import rezero_ids, stages_of
 from benchwatch_adapters.store import Store
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ def new_panel(learner: DiagnosisLearner, search_seconds: float, progress: Progre
 def standing_panel(store: Store, ledger: Ledger, inputs: Inputs) -> Panel | None:
     """The latest version's, unless what they were trained on no longer holds."""
     if not ledger.panel or ledger.era < inputs.labelled.era:
+        return None
+    if rezero_ids(stages_of(inputs.labelled)) != ledger.rezeroed:
         return None
     if subtract(ledger.panel, inputs.labelled.recorded, only_alike=True):
         return None

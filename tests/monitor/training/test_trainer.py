@@ -193,7 +193,7 @@ def test_a_fault_that_stops_the_engine_before_it_is_named_is_not_lost(tmp_path):
     rig.learn()
     rig.feed(engine.run(300).readings)
     engine.inject("fuel_pump_weak", severity=0.5, ramp=1)
-    rig.feed(engine.run(4).readings)
+    rig.feed(engine.run(7).readings)
     assert rig.raised() == []
     engine.stop()
     rig.feed(engine.run(20).readings)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchwatch_bn import DiscreteNode, GaussianNode, Network
-from benchwatch_bn.network.distributions import log_density
+from benchwatch_bn.graph.distributions import log_density
 
 
 def blank(network):

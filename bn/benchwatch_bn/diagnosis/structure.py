@@ -9,8 +9,8 @@ import numpy as np
 from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.diagnosis.bench import BenchSpec, Edge, FaultSpec, SensorSpec
 from benchwatch_bn.errors import InputError
+from benchwatch_bn.graph.nodes import Node
 from benchwatch_bn.network import DiscreteNode, Effect, GaussianNode, Network
-from benchwatch_bn.network.nodes import Node
 
 
 def starting_network(spec: BenchSpec) -> Network:

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from benchwatch_bn.arrays import Floats, Ints, distinct_rows
+from benchwatch_bn.graph import DiscreteNode, Graph
 from benchwatch_bn.inference.arithmetic import UNIT, Factor, Scope, Tape
 from benchwatch_bn.inference.circuit import Circuit
 from benchwatch_bn.inference.contraction import ContractionTree
-from benchwatch_bn.network import DiscreteNode, Network
 
 
 def compile_circuit(
-    network: Network, targets: Sequence[int], observed: Collection[int], scopes: Sequence[Scope]
+    network: Graph, targets: Sequence[int], observed: Collection[int], scopes: Sequence[Scope]
 ) -> Circuit:
     """For P(targets | any of the `observed` discrete nodes, likelihoods on `scopes`)."""
     tape = Tape(network.sizes)
@@ -32,7 +32,7 @@ def compile_circuit(
     )
 
 
-def ancestors(network: Network, nodes: Iterable[int]) -> set[int]:
+def ancestors(network: Graph, nodes: Iterable[int]) -> set[int]:
     """The nodes and all above them. The others sum to one, whatever the evidence."""
     found = set(nodes)
     for name in reversed(network.order):
@@ -62,7 +62,7 @@ class _Lookups:
 
 
 def _factors(
-    network: Network, inner: set[int], observed: Collection[int], lookups: _Lookups
+    network: Graph, inner: set[int], observed: Collection[int], lookups: _Lookups
 ) -> tuple[list[Factor], dict[int, Factor]]:
     """The factors and, among them, the indicators of each `inner` or observed variable."""
     nodes = {v: network.nodes[v] for v in sorted(ancestors(network, {*inner, *observed}))}

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError, suggestion
+from benchwatch_bn.graph import DiscreteNode, Graph
+from benchwatch_bn.graph.cases import MAX_VALUE, as_cases, check_values
 from benchwatch_bn.inference.programs import Programs
-from benchwatch_bn.network import DiscreteNode, Network
-from benchwatch_bn.network.cases import MAX_VALUE, as_cases, check_values
 
 
 class ImpossibleEvidenceError(InputError):
@@ -31,13 +31,14 @@ class Inference:
     By default every discrete node is a target and every node may be observed. Naming fewer makes
     a smaller circuit. Threads may share an engine.
 
+    >>> from benchwatch_bn import Network
     >>> Inference(Network.empty({"coin": ("heads", "tails")})).query({})
     {'coin': {'heads': 0.5, 'tails': 0.5}}
     """
 
     def __init__(
         self,
-        network: Network,
+        network: Graph,
         targets: Iterable[str] | None = None,
         observed: Iterable[str] | None = None,
     ) -> None:

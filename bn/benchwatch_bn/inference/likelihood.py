@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from benchwatch_bn.arrays import Floats
+from benchwatch_bn.graph import Graph
+from benchwatch_bn.graph.cases import as_cases, check_values
+from benchwatch_bn.graph.distributions import log_density
 from benchwatch_bn.inference.engine import Inference
-from benchwatch_bn.network import Network
-from benchwatch_bn.network.cases import as_cases, check_values
-from benchwatch_bn.network.distributions import log_density
 
 
-def log_likelihood(network: Network, cases: ArrayLike) -> Floats:
+def log_likelihood(network: Graph, cases: ArrayLike) -> Floats:
     """log p(case), or −inf. Only cases with missing values need a circuit."""
     rows = as_cases(network, cases)
     check_values(network, rows, range(len(network.names)))
@@ -28,5 +28,5 @@ def log_likelihood(network: Network, cases: ArrayLike) -> Floats:
 
 
 @lru_cache(maxsize=2)
-def _engine(network: Network, observed: tuple[str, ...]) -> Inference:
+def _engine(network: Graph, observed: tuple[str, ...]) -> Inference:
     return Inference(network, targets=(), observed=observed)

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints, distinct_rows
+from benchwatch_bn.graph import Graph
 from benchwatch_bn.inference.arithmetic import Scope
 from benchwatch_bn.inference.circuit import BAD_STATE, Circuit, evaluate
 from benchwatch_bn.inference.compiler import compile_circuit
 from benchwatch_bn.inference.gaussians import Gaussians, flatten, log_likelihoods
 from benchwatch_bn.inference.lanes import LANES
 from benchwatch_bn.inference.residuals import linked_families, residuals
-from benchwatch_bn.network import Network
 
 CACHE_BYTES = 32 * 2**20
 _BLOCK_ENTRIES = 2**17  # likelihoods held at once
@@ -27,7 +27,7 @@ Part = TypeVar("Part", bound=tuple[Any, ...])
 class Programs:
     """Compiles on demand, and keeps the parts last used. Threads may share it."""
 
-    def __init__(self, network: Network, targets: Sequence[int], observed: Sequence[int]) -> None:
+    def __init__(self, network: Graph, targets: Sequence[int], observed: Sequence[int]) -> None:
         self._network, self._targets = network, targets
         self._discrete = {v for v in observed if network.sizes[v]}
         self.continuous = np.array([v for v in observed if not network.sizes[v]], np.int64)

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from benchwatch_bn.arrays import Floats
+from benchwatch_bn.graph import GaussianNode, Graph
 from benchwatch_bn.inference.arithmetic import Scope, aligned
 from benchwatch_bn.inference.compiler import ancestors
 from benchwatch_bn.inference.elimination import MAX_CIRCUIT_SIZE, TooLargeError
-from benchwatch_bn.network import GaussianNode, Network
 
 
 class Residuals(NamedTuple):
@@ -34,7 +34,7 @@ class Residuals(NamedTuple):
     precision: Floats  # [*scope]: from parents that only scale all the noise alike
 
 
-def linked_families(network: Network, present: Collection[int]) -> Iterator[tuple[Scope, Scope]]:
+def linked_families(network: Graph, present: Collection[int]) -> Iterator[tuple[Scope, Scope]]:
     """(Gaussian nodes, the missing among them), for each set that missing readings tie together."""
     nodes = {
         v: n for v in ancestors(network, present) if isinstance(n := network.nodes[v], GaussianNode)
@@ -53,7 +53,7 @@ def linked_families(network: Network, present: Collection[int]) -> Iterator[tupl
         yield tuple(sorted(found)), tuple(v for v in sorted(found) if v not in present)
 
 
-def residuals(network: Network, members: Scope, missing: Scope) -> Residuals:
+def residuals(network: Graph, members: Scope, missing: Scope) -> Residuals:
     nodes = [node for v in members if isinstance(node := network.nodes[v], GaussianNode)]
     scope = tuple(sorted({network.index(parent) for node in nodes for parent in node.effects}))
     read = {*members, *(network.index(name) for node in nodes for name in node.regressors)}
@@ -86,7 +86,7 @@ def _only_scales(parent: str, nodes: Sequence[GaussianNode]) -> bool:
 
 
 def _check_size(
-    network: Network, nodes: Sequence[GaussianNode], scope: Scope, scales: list[int], columns: int
+    network: Graph, nodes: Sequence[GaussianNode], scope: Scope, scales: list[int], columns: int
 ) -> None:
     def states(parents: Iterable[int]) -> int:
         return prod(network.sizes[v] for v in set(parents) - set(scales))
@@ -107,7 +107,7 @@ def _check_size(
 
 
 def _family(
-    network: Network, node: GaussianNode, scope: Scope, scales: list[int], columns: list[int]
+    network: Graph, node: GaussianNode, scope: Scope, scales: list[int], columns: list[int]
 ) -> tuple[Floats, Floats, Floats]:
     """The weights [*scope, column] of x − w·regressors, and its mean and log σ [*scope]."""
     ones = np.ones((1,) * len(scope))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from benchwatch_bn.arrays import Floats, Ints
+from benchwatch_bn.graph.distributions import log_density
 from benchwatch_bn.learning.gaussian_fit import fit_gaussian, noise_gains, solve
 from benchwatch_bn.learning.memory import Memory
 from benchwatch_bn.learning.prior import Prior
@@ -14,7 +15,6 @@ from benchwatch_bn.learning.structure import Parents, Structure
 from benchwatch_bn.learning.table_fit import fit_table
 from benchwatch_bn.learning.tables import Tables
 from benchwatch_bn.network import DiscreteNode, Network, Node
-from benchwatch_bn.network.distributions import log_density
 
 FEW_CASES = 20  # for each parameter
 MIN_SHARE = 0.05

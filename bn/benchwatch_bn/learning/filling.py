@@ -3,10 +3,10 @@
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
+from benchwatch_bn.graph.distributions import log_density
 from benchwatch_bn.learning.memory import Memory
 from benchwatch_bn.learning.regressions import PRECISION, SAMPLE_CASES, Regressions
 from benchwatch_bn.network import DiscreteNode, Network
-from benchwatch_bn.network.distributions import log_density
 
 SWEEPS = 2
 RARE = 0.01  # the share of readings at each end that lie outside the usual range

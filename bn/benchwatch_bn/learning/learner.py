@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.errors import InputError
+from benchwatch_bn.graph.cases import as_cases, check_values
 from benchwatch_bn.learning.adapting import adapted
 from benchwatch_bn.learning.evidence import Evidence
 from benchwatch_bn.learning.maturity import FULL_ROUND
@@ -20,7 +21,6 @@ from benchwatch_bn.learning.saving import Saved, from_arrays, to_arrays
 from benchwatch_bn.learning.settings import MAX_BETA, MEMORY, Constraints, Settings
 from benchwatch_bn.learning.structure import Edge
 from benchwatch_bn.network import Network
-from benchwatch_bn.network.cases import as_cases, check_values
 
 MIN_ROUND = 10  # cases
 ROUND_SHARE = 0.05  # of the cases held: early rounds are small

@@ -6,12 +6,12 @@ from graphlib import TopologicalSorter
 import numpy as np
 
 from benchwatch_bn.arrays import Floats
+from benchwatch_bn.graph.distributions import Columns, draw, log_density
 from benchwatch_bn.learning.moves import Edit, Rule, is_acyclic, moves_towards, steps
 from benchwatch_bn.learning.scores import Scores
 from benchwatch_bn.learning.settings import Constraints
 from benchwatch_bn.learning.structure import Families, Structure, replaced
 from benchwatch_bn.network import Node
-from benchwatch_bn.network.distributions import Columns, draw, log_density
 
 Credits = dict[str, float]  # by `_key` of a move
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from benchwatch_bn.arrays import Floats
+from benchwatch_bn.graph.distributions import Columns, moments
 from benchwatch_bn.network import DiscreteNode, Effect, GaussianNode, Node
-from benchwatch_bn.network.distributions import Columns, moments
 
 
 def add_parent(node: Node, parent: Node) -> Node:

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError
-from benchwatch_bn.network.nodes import DiscreteNode, Effect, GaussianNode, Node
+from benchwatch_bn.graph.nodes import DiscreteNode, Effect, GaussianNode, Node
 
 VERSION = 1
 

@@ -71,7 +71,7 @@ def train(
         if not draft:
             console.print("Nothing is new: every labelled case was learned before.")
         if second_opinions and (panel := drafts[-1].model.panel):
-            from benchwatch.opinions import print_comparison
+            from benchwatch.cli.opinion_table import print_comparison
 
             print_comparison(panel)
         version = store.models.version(store.models.latest() or 0)

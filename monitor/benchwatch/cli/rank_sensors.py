@@ -17,8 +17,8 @@ def rank_sensors(
     ] = 5,
 ) -> None:
     """Show which sensors tell the labelled faults apart, and the rules behind that."""
+    from benchwatch.cli.ranking_tables import print_ranking
     from benchwatch.cli.stores import opened
-    from benchwatch.opinions.ranking import print_ranking
     from benchwatch.training import labelled_cases
     from benchwatch_bn.opinions import ranking
 

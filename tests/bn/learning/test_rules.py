@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchwatch_bn import DiscreteNode, Effect, GaussianNode, Network
+from benchwatch_bn.graph.distributions import log_density, moments
 from benchwatch_bn.learning.maturity import distance
 from benchwatch_bn.learning.moves import is_acyclic, steps
 from benchwatch_bn.learning.rules import add_parent, delete_parent
 from benchwatch_bn.learning.structure import replaced, toggled, with_edges
-from benchwatch_bn.network.distributions import log_density, moments
 
 seeds = st.integers(0, 10**6)
 

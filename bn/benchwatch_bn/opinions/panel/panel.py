@@ -10,8 +10,8 @@ from benchwatch_bn.diagnosis.upgrading.baseline import maps_of
 from benchwatch_bn.diagnosis.upgrading.format_1 import Gauge
 from benchwatch_bn.features.maps import Maps
 from benchwatch_bn.opinions.archive import read_archive, restore, write_archive
-from benchwatch_bn.opinions.conditions import Condition
 from benchwatch_bn.opinions.panel.features import Features
+from benchwatch_bn.opinions.panel.members import Members
 from benchwatch_bn.opinions.panel.opinion import Filter, Opinion
 from benchwatch_bn.opinions.panel.tracker import PanelTracker
 from benchwatch_bn.opinions.predictors import Predictor
@@ -35,17 +35,8 @@ class Standing(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
-    spec: BenchSpec  # as it was at training, like the maps
-    maps: Maps
-    conditions: list[Condition]
-    features: Features
-    opinions: dict[str, Opinion]
+class Panel(Members):
     comparison: tuple[Standing, ...]  # the network, each opinion, and the pool
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self.opinions)
 
     @property
     def weights(self) -> dict[str, float]:
@@ -59,7 +50,7 @@ class Panel:
 
     def tracker(self, spec: BenchSpec, previous: PanelTracker | None = None) -> PanelTracker:
         """A tracker for readings and verdicts in the order of `spec`, which it must fit."""
-        return PanelTracker(self, spec, previous)
+        return PanelTracker(self, self.weights, self.to_bytes(), spec, previous)
 
     def to_bytes(self) -> bytes:
         parts: dict[str, Any] = {"features": asdict(self.features)}

@@ -12,11 +12,11 @@ from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.features.history import follow, no_past
 from benchwatch_bn.opinions.conditions import membership
 from benchwatch_bn.opinions.panel.features import trusted
+from benchwatch_bn.opinions.panel.members import Members
 from benchwatch_bn.opinions.panel.opinion import amend, average
 
 if TYPE_CHECKING:
     from benchwatch_bn.diagnosis import Verdicts
-    from benchwatch_bn.opinions.panel.panel import Panel
 
 
 class Pooled(NamedTuple):
@@ -27,16 +27,24 @@ class Pooled(NamedTuple):
 class PanelTracker:
     """Gives the same answers however the stream is cut into blocks."""
 
-    def __init__(self, panel: Panel, spec: BenchSpec, previous: PanelTracker | None) -> None:
-        self._panel, self._layout = panel, Layout(panel.spec)
+    def __init__(
+        self,
+        panel: Members,
+        weights: dict[str, float],
+        stored: bytes,
+        spec: BenchSpec,
+        previous: PanelTracker | None,
+    ) -> None:
+        """It goes on where `previous` was, if their panels have the same `stored` form."""
+        self._panel, self._layout, self._stored = panel, Layout(panel.spec), stored
         self._order = np.array([spec.sensors.index(one) for one in panel.spec.sensors])
         self._membership = membership(spec, panel.conditions)
-        self._weights = np.array([panel.weights[name] for name in panel.names])
+        self._weights = np.array([weights[name] for name in panel.names])
         columns = [opinion.columns for opinion in panel.opinions.values()]
         self._columns, self._ends = np.concatenate(columns), np.cumsum([0, *map(len, columns)])
         self._past, self._inputs = no_past(len(self._layout.points)), panel.features.inputs()
         self._beliefs = np.full((len(columns), len(panel.conditions)), 1 / len(panel.conditions))
-        if previous is not None and previous._panel.to_bytes() == panel.to_bytes():
+        if previous is not None and previous._stored == stored:
             self._past, self._inputs = previous._past, previous._inputs
             self._beliefs = previous._beliefs
 

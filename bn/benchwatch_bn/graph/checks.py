@@ -7,7 +7,7 @@ import numpy as np
 
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError, suggestion
-from benchwatch_bn.network.nodes import DiscreteNode, GaussianNode, Node
+from benchwatch_bn.graph.nodes import DiscreteNode, GaussianNode, Node
 
 SUM_TOLERANCE = 1e-6
 

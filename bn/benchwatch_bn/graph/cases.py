@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError
-from benchwatch_bn.network.network import Network
+from benchwatch_bn.graph.graph import Graph
 
 MAX_VALUE = 1e100  # its square must be finite
 
 
-def as_cases(network: Network, cases: ArrayLike) -> Floats:
+def as_cases(network: Graph, cases: ArrayLike) -> Floats:
     """The cases as a float array [n, node] that a kernel can take."""
     width = len(network.names)
     columns = getattr(cases, "columns", None)
@@ -27,7 +27,7 @@ def as_cases(network: Network, cases: ArrayLike) -> Floats:
     return np.require(rows, requirements=["C", "A", "W", "E"])
 
 
-def check_values(network: Network, cases: Floats, nodes: Iterable[int]) -> None:
+def check_values(network: Graph, cases: Floats, nodes: Iterable[int]) -> None:
     """Raise unless each of these nodes' values is missing, a state's index or a finite number."""
     columns = np.fromiter(nodes, np.int64)
     values, sizes = cases[:, columns], np.array(network.sizes, np.int64)[columns]

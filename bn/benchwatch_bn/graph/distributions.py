@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from benchwatch_bn.arrays import Floats, Ints
-from benchwatch_bn.network.nodes import DiscreteNode, GaussianNode, Node
+from benchwatch_bn.graph.nodes import DiscreteNode, GaussianNode, Node
 
 Columns = Mapping[str, Floats]  # node name: [case]
 

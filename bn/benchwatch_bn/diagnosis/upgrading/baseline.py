@@ -10,7 +10,7 @@ from benchwatch_bn.features.basis import Basis, choose_basis
 from benchwatch_bn.features.history import LAGS, follow, no_past
 from benchwatch_bn.features.maps import Maps
 
-_CURVED_LAGS, _MOST_POINTS_FOR_PRODUCTS = [0, 1, 3], 6
+_CURVED_LAGS, _SLOW_LAGS, _MOST_POINTS_FOR_PRODUCTS = [0, 1, 3], [4, 5], 6
 _BEYOND, _UNSEEN_PAST = 0.15, 0.7  # format 1's shares of a slope that it doubted
 # Two gentle ridges that face each other add up to a square, since
 # tanh(εz − b) + tanh(−εz − b) = _CURVATURE·z² − 2·tanh b, to within (εz)⁴.
@@ -22,12 +22,7 @@ def maps_of(gauge: Gauge) -> Maps:
     old, points, sensors = gauge.baseline, len(gauge.baseline.low), len(gauge.known)
     basis, weights = _functions(old)
     slopes = old.weights[1 : 1 + len(OLD_LAGS) * points].reshape(len(OLD_LAGS), points, sensors)
-    lagging, reach = (
-        np.zeros((len(LAGS), sensors)),
-        np.maximum(np.abs(basis.centre) / basis.scale, 1),
-    )
-    nearest = np.abs(LAGS - OLD_LAGS[1:, None]).argmin(axis=1)
-    lagging[nearest] = _UNSEEN_PAST * reach @ np.abs(slopes[1:])
+    reach = np.maximum(np.abs(basis.centre) / basis.scale, 1)  # to a standstill
     return Maps(
         basis=basis,
         knees=np.zeros(sensors),
@@ -35,7 +30,7 @@ def maps_of(gauge: Gauge) -> Maps:
         draws=np.zeros((len(weights), 1, sensors)),
         swings=slopes.sum(axis=0) / np.sqrt(3),
         slopes=_BEYOND * np.abs(slopes.sum(axis=0)),
-        lagging=lagging,
+        lagging=_UNSEEN_PAST * reach @ np.abs(slopes[_SLOW_LAGS]).sum(axis=0),
         units=old.noise,
         floor=gauge.floor,
         known=gauge.known,

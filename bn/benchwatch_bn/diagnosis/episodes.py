@@ -72,12 +72,19 @@ def episodes_of(
             means[own],
             errors[own],
             cases[own],
-            shifts[condition == index].var(axis=0),
+            _scatter(shifts[condition == index]),
             tilts[index],
         )
         for index in range(condition.max() + 1)
         for own in [condition[firsts] == index]
     ]
+
+
+def _scatter(shifts: Floats) -> Floats:
+    """[sensor]: the variance that the fault's other sizes do not cover."""
+    mean = shifts.mean(axis=0)
+    sizes = (shifts @ mean / (mean @ mean + 1e-12)).clip(min(_OTHER_SIZES), max(_OTHER_SIZES))
+    return np.asarray(((shifts - np.outer(sizes, mean)) ** 2).mean(axis=0))
 
 
 def _means(values: Floats, firsts: Ints) -> Floats:
@@ -97,7 +104,7 @@ def labelled_causes(
     instruments = set[int]()
     for state, sole in _sole_sensors(conditions, episodes, reach, weights, wander).items():
         # Where the engine could have done it too, the other sign is only a suspicion.
-        sides = K("is", 0.1) * reach[state] * (np.arange(len(wander)) != sole.column)
+        sides = K("is", 0.25) * reach[state] * (np.arange(len(wander)) != sole.column)
         odds = FAULT_ODDS if sole.is_instrument else SENSOR_ODDS / 2
         named = Cause(
             odds,

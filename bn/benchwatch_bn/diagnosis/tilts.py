@@ -13,7 +13,7 @@ from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
 SPAN = 300.0  # steps
 _LEAST_VARIETY = 0.05  # of the expectation's usual variance: at a steady point nothing tilts
 _CLEAR = 3.0  # standard deviations, from which a fault's tilt counts
-_SLACK = 0.4  # as a share of the tilt
+_SLACK = 0.3  # as a share of the tilt
 _MOST_AGAINST, _MOST_FOR = -8.0, 4.0  # nats
 
 
@@ -29,9 +29,9 @@ class Tilts:
             seen, mean = tilts[:, 0, sensor], tilts[:, 1, sensor] * expected[cause, sensor]
             noise = self.noise[sensor]
             wider = noise + (_SLACK * mean) ** 2
-            support[:, cause] += (
-                seen**2 / noise - (seen - mean) ** 2 / wider - np.log(wider / noise)
-            ) / 2
+            # Other faults tilt a little too, so having none is given heavy tails.
+            none = -2 * np.log1p(seen**2 / (3 * noise))
+            support[:, cause] -= ((seen - mean) ** 2 / wider + np.log(wider / noise)) / 2 + none
         return support.clip(_MOST_AGAINST, _MOST_FOR)
 
 

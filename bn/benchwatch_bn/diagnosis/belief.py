@@ -7,6 +7,7 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.causes import Catalogue
 from benchwatch_bn.diagnosis.filtering import Beliefs
+from benchwatch_bn.diagnosis.jumps import LASTED
 from benchwatch_bn.diagnosis.layout import Layout
 
 _LEAST_CHANCE = 2e-4  # of any state: a model can be wrong in ways that it does not know
@@ -29,7 +30,7 @@ class Belief(NamedTuple):
 
 def belief_of(beliefs: Beliefs, catalogue: Catalogue) -> Belief:
     instrument, engine = np.split(beliefs.causes[:, catalogue.fitted : -1], 2, axis=1)
-    shifts, variances, jumps = beliefs.shifts.swapaxes(0, 1)
+    shifts, variances, jumps = beliefs.shifts.swapaxes(0, 1)[:LASTED]
     among_many = beliefs.causes[:, -1:] * (shifts**2 > _CLEAR * (variances + jumps)) / 2
     faulty = beliefs.causes @ catalogue.states
     return Belief(

@@ -5,25 +5,22 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from knobs import K
 
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.layout import Hypothesis, Layout
-from benchwatch_bn.diagnosis.weighing import ANY, SIGNED, Causes
+from benchwatch_bn.diagnosis.weighing import ANY, Causes
 
-INSTRUMENT, ENGINE = 0.0, 1.0  # whether a sensor's children follow its reading
-FAULT_ODDS = K("fault", 0.05)  # against health, at an onset
-EXPERT_ODDS = K("expert", 0.01)
-SENSOR_ODDS = K("sensor", 0.0003)
-_MANY_ODDS, _MANY_STILL = (
-    K("many", 1e-5),
-    0.6,
-)  # an unknown fault of many sensors; the share it leaves
+# The chance that a sensor's children follow its reading. A learned edge need not be causal.
+INSTRUMENT, EITHER, ENGINE = 0.0, 0.5, 0.85
+# Against health, at an onset: a fault that has been labelled, one that an expert has described,
+# one sensor's instrument or quantity, and something that moves many sensors.
+LABELLED_ODDS, EXPERT_ODDS, _SENSOR_ODDS, _MANY_ODDS = 0.05, 0.01, 3e-4, 1e-5
+_MANY_STILL = 0.6
 
 
 @dataclass(frozen=True)
 class Cause:
-    """How the sensors in `columns` move. `weighing` describes the kinds."""
+    """How the sensors in `columns` move. `weighing.Causes` describes the fields."""
 
     odds: float
     columns: list[int]
@@ -31,7 +28,8 @@ class Cause:
     sizes: list[float]
     variances: list[float] = field(default_factory=list)
     states: Hypothesis = ()  # none for what has no name
-    follows: float = ENGINE
+    follows: float = 1.0
+    absence: float = 0.0
     sides: list[float] = field(default_factory=list)  # [sensor]
     tilts: list[float] = field(default_factory=list)  # [sensor]
 
@@ -51,57 +49,39 @@ class Catalogue(NamedTuple):
         return np.array([states in hypotheses for states in self.named])
 
 
-def catalogue(
-    fitted: Sequence[Cause], layout: Layout, wander: Floats, jumps: Floats, levels: Floats
-) -> Catalogue:
-    everything = [*fitted, *_unnamed(wander)]
-    kinds = np.zeros((len(everything), len(wander)), np.int64)
+def catalogue(fitted: Sequence[Cause], layout: Layout, wander: Floats, jumps: Floats) -> Catalogue:
+    every = [*fitted, *_unnamed(wander)]
+    kinds = np.zeros((len(every), len(wander)), np.int64)
     sizes, variances, sides, tilts = np.zeros((4, *kinds.shape))
-    states = np.zeros((len(everything), len(layout.fault_of)))
-    for row, cause in enumerate(everything):
+    states, keys = np.zeros((len(every), len(layout.fault_of))), list[Hashable]()
+    for row, cause in enumerate(every):
         kinds[row, cause.columns], sizes[row, cause.columns] = cause.kinds, cause.sizes
-        variances[row, cause.columns], sides[row] = cause.variances or 0, cause.sides or 0
-        tilts[row] = cause.tilts or 0
-        states[row, list(cause.states)] = 1
-    unknown = np.arange(len(everything)) >= len(fitted)
-    absences = np.zeros(len(everything))
+        variances[row, cause.columns], states[row, list(cause.states)] = cause.variances or 0, 1
+        sides[row], tilts[row] = cause.sides or 0, cause.tilts or 0
+        names: list[Hashable] = [layout.keys[state] for state in cause.states]
+        keys.append((*(names or [layout.evidence.keys[c] for c in cause.columns]), cause.follows))
+    unknown = np.arange(len(every)) >= len(fitted)
     faults = states @ (layout.fault_of[:, None] == np.arange(len(layout.sizes)))
     subjects = np.column_stack([faults, kinds * unknown[:, None]])
-    absences[-1] = _MANY_STILL
-    absences[: len(fitted)] = [K("ab", 0.05) * (cause.kinds.count(SIGNED) > 2) for cause in fitted]
     causes = Causes(
-        kinds,
-        sizes,
-        variances,
-        sides,
-        np.array([cause.follows for cause in everything]),
-        absences,
-        np.log([cause.odds for cause in everything]),
-        subjects @ subjects.T > 0,
-        unknown,
-        wander,
-        jumps,
-        float(K("ss", 0.15)),
-        float(K("vs", 0.0)),
-        float(K("gl", 3)),
-        np.array(
-            [K("on", 6.0), K("sh", 0.02), K("ng", 9.0), K("ht", 1.0), K("R", 15), K("hk", 6)], float
-        ),
-        levels,
+        kinds=kinds,
+        sizes=sizes,
+        variances=variances,
+        sides=sides,
+        follows=np.array([cause.follows for cause in every]),
+        absences=np.array([cause.absence for cause in every]),
+        priors=np.log([cause.odds for cause in every]),
+        clashes=subjects @ subjects.T > 0,
+        unknown=unknown,
+        wander=wander,
+        jumps=jumps,
     )
-    names = layout.evidence.keys
-    keys: list[Hashable] = [
-        (*(layout.keys[state] for state in cause.states), cause.follows)
-        + (() if cause.states else tuple(names[column] for column in cause.columns))
-        for cause in everything
-    ]
-    return Catalogue(
-        causes, states, tilts, len(fitted), keys, [cause.states for cause in everything]
-    )
+    return Catalogue(causes, states, tilts, len(fitted), keys, [cause.states for cause in every])
 
 
 def _unnamed(wander: Floats) -> Iterator[Cause]:
-    for follows in (INSTRUMENT, K("ef", 0.85)):
-        for column, size in enumerate(wander.tolist()):
-            yield Cause(SENSOR_ODDS, [column], [ANY], [size], follows=follows)
-    yield Cause(_MANY_ODDS, list(range(len(wander))), [ANY] * len(wander), wander.tolist())
+    sizes = wander.tolist()
+    for follows in (INSTRUMENT, ENGINE):
+        for column, size in enumerate(sizes):
+            yield Cause(_SENSOR_ODDS, [column], [ANY], [size], follows=follows)
+    yield Cause(_MANY_ODDS, [*range(len(sizes))], [ANY] * len(sizes), sizes, absence=_MANY_STILL)

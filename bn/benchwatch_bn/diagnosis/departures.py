@@ -4,16 +4,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from knobs import K
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
-from benchwatch_bn.diagnosis.folds import GAP, assign_folds, conditions_of
+from benchwatch_bn.diagnosis.folds import FOLDS, GAP, assign_folds, conditions_of
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.memory import Memory
 from benchwatch_bn.diagnosis.point_edges import PointEdges
 from benchwatch_bn.features.mapping import LEAST_CASES, Health, fit_maps
 from benchwatch_bn.features.maps import Maps, compressed, expanded
 from benchwatch_bn.learning.filling import glitches
+
+_LONE_BLOCKS = 12  # of a run that holds nearly all health
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,8 @@ def departures_of(
         readings[rows] = np.where(glitches(readings[rows]), np.nan, readings[rows])
     healthy, earlier = memory.healthy, memory.serials[:, None] < zeroed
     folds = assign_folds(memory.faults[healthy], memory.runs[healthy])
-    folds = folds[np.maximum.accumulate(np.arange(len(folds)) * (folds != GAP))]
-    if lone := (K("bl", 12) and GAP in assign_folds(memory.faults[healthy], memory.runs[healthy])):
-        folds = (np.arange(len(folds)) * int(K("bl", 12)) // len(folds)) % 4
+    if is_lone := GAP in folds:  # in turns, so that no fold is all of a warm-up
+        folds = np.arange(len(folds)) * _LONE_BLOCKS // len(folds) % FOLDS
     runs, discrete = memory.runs[healthy], layout.evidence.discrete
     health = Health(readings[healthy], history[healthy], runs, folds, earlier[healthy], discrete)
     maps, held_out, offsets = fit_maps(health, edges.choose, seed)
@@ -72,7 +72,7 @@ def departures_of(
     expected[healthy] = held_out
     expected[~healthy] = maps.basis.functions(history[~healthy]) @ maps.weights
     expected[~healthy] += earlier[~healthy] * offsets
-    if len(layout.points) and not lone:
+    if len(layout.points) and not is_lone:
         seams[np.flatnonzero(healthy)[1:]] |= np.diff(folds) != 0
     return Departures(
         memory, maps, maps.departures(readings, expected), expected, seams, earlier * offsets

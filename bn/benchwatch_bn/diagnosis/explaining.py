@@ -8,8 +8,9 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.filtering import Beliefs
+from benchwatch_bn.diagnosis.jumps import ALLOWED, ESTIMATE, VARIANCE
 from benchwatch_bn.diagnosis.shifts import Graph
-from benchwatch_bn.diagnosis.weighing import Causes, fits, room
+from benchwatch_bn.diagnosis.weighing import Causes, fits
 
 
 def evidence_for(
@@ -21,12 +22,13 @@ def evidence_for(
     if not len(own):
         own = np.flatnonzero(accused)[np.argsort(-step.causes[accused])[:1]]
     moves, variances = (
-        spreading @ np.where(missing, 0, step.shifts[0]),
-        spreading**2 @ np.where(missing, 0, step.shifts[1]),
+        spreading @ np.where(missing, 0, step.shifts[ESTIMATE]),
+        spreading**2 @ np.where(missing, 0, step.shifts[VARIANCE]),
     )
     # Without the allowance for healthy jumps, or a large shift would count for no more than one.
-    shifts, nats = step.shifts * np.array([[1], [1], [0]]), []
+    shifts, nats = step.shifts.copy(), []
+    shifts[ALLOWED] = 0
     for members in (np.r_[others, own], others):
-        likelihoods, expected = fits(causes, graph, members, shifts, missing, room(len(missing)))
+        likelihoods, expected = fits(causes, graph, members, shifts, missing)
         nats.append(likelihoods - (moves - expected) ** 2 / (2 * (variances + causes.wander**2)))
     return np.where(missing, 0, (nats[0] - nats[1]) / 2)

@@ -52,7 +52,7 @@ def plain_network(
 
 def _table(node: DiscreteNode, cases: dict[str, Floats]) -> DiscreteNode:
     family = np.column_stack([cases[name] for name in (*node.parents, node.name)])
-    counts = np.zeros(node.table.shape)
+    counts = np.zeros_like(node.table, np.int64)
     np.add.at(counts, tuple(family[~np.isnan(family).any(axis=1)].astype(int).T), 1)
     return replace(node, table=fit_table(counts, node.table))
 

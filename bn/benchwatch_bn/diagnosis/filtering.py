@@ -1,12 +1,13 @@
 """Belief in each cause, step by step: the shifts' filters and the weighing of causes, joined."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
+from benchwatch_bn.diagnosis.jumps import ESTIMATE, MEAN, VARIANCE, follow_shift
 from benchwatch_bn.diagnosis.shifts import (
+    DOUBT,
     FLAT,
     ONSETS,
     SHIFT,
@@ -20,94 +21,83 @@ from benchwatch_bn.diagnosis.shifts import (
     visible_shift,
 )
 from benchwatch_bn.diagnosis.tilts import SPAN
-from benchwatch_bn.diagnosis.weighing import JUMP_CHANCE, Causes, Weighed, combinations, room
+from benchwatch_bn.diagnosis.weighing import (
+    JUMP_CHANCE,
+    MOST_COINCIDING,
+    Causes,
+    Weighed,
+    combinations,
+    room,
+)
 
-_SHIFTED = 0.003  # the chance that an onset shifts any one sensor, for ranking onsets
-_NEGLIGIBLE = 7.0  # nats by which an onset may trail the best and still be weighed
-_BELIEVED, _LASTING = 0.05, 2.0  # the odds that a cause which is believed outlasts an onset
-_ALIKE = 0.6
-_GLITCH = 3.0
-_YOUNG, _PACE = 32, 8  # steps; under an onset older than the first, causes are weighed this seldom
+_LOG_ONSET = -6.0  # the log chance of an onset in a step
+_SHIFTED = 0.004  # the chance that an onset shifts a sensor, for each factor of e in size
+_NEGLIGIBLE = 9.0  # nats by which an onset may trail the best and still be weighed
+_BELIEVED, _LASTING = 0.05, 2.0  # a cause with this belief outlasts an onset, at these odds
+_YOUNG = 32  # steps of an onset
+_QUICK_PACE, _SLOW_PACE = 2, 8  # steps between weighings, while the likeliest onset is young or not
+
+
+class Steps(NamedTuple):
+    departures: Floats  # [step, sensor]
+    scales: Floats  # [step, sensor, part]; as `Noise.scales` gives them
+    support: Floats  # [step, cause]; the nats that tilts add
+    starts: Flags
 
 
 class Beliefs(NamedTuple):
-    """By step."""
-
     causes: Floats  # [step, cause]; that it holds
-    alone: Floats  # [step, cause + 1]; that it holds and no other fault does. The last is health
-    unknown: Floats  # that a cause holds which is no named fault
+    alone: Floats  # [step, cause + 1]; that it holds and no other does. The last is health
+    unknown: Floats  # [step]; that a cause holds which is no named fault
     leaders: Ints  # [step, member]; the likeliest combination
-    shifts: Floats  # [step, (estimate, variance, jump variance), sensor]; under the likeliest onset
-    lasted: Floats  # [step, sensor]; steps for which the shift has been much as it is
+    shifts: Floats  # [step, row, sensor]; under the likeliest onset, with the rows of `jumps`
 
     def take(self, rows: Flags | Ints | int) -> "Beliefs":
-        return Beliefs(*(part[rows] for part in self))
+        return Beliefs._make(part[rows] for part in self)
 
 
 class FilterState(NamedTuple):
     onsets: Onsets
+    ranks: Floats  # [onset]; log posteriors, if each sensor may shift on its own
+    shifts: Floats  # [onset, row, sensor]
+    shifted: Floats  # [onset, sensor]; the chance that the shift is not 0
     priors: Floats  # [onset, cause]
     opening: Floats  # [cause]; the belief with which the next run starts
-    ranks: Floats  # [onset]
-    shifted: Floats  # [onset, sensor]
     latest: Beliefs  # of one step
-    lately: Floats  # [1]; the moving average of the belief in health
-    lasting: Floats  # [onset, (steps, mean, jump variance), sensor]; of the shift, since it was last unlike now
+    health: Floats  # [1]; the moving average of the belief in it
+    waited: Ints  # [1]; steps since the last weighing
 
 
 def fresh_state(causes: Causes) -> FilterState:
     count, sensors = causes.kinds.shape
-    ranks, shifted = np.full(ONSETS, -np.inf), np.zeros((ONSETS, sensors))
     return FilterState(
-        no_onsets(sensors),
-        np.zeros((ONSETS, count)),
-        np.zeros(count),
-        ranks,
-        shifted,
-        _blank(causes, 1),
-        np.zeros(1),
-        np.zeros((ONSETS, 4, sensors)),
+        onsets=no_onsets(sensors),
+        ranks=np.full(ONSETS, -np.inf),
+        shifts=np.zeros((ONSETS, MEAN + 1, sensors)),
+        shifted=np.zeros((ONSETS, sensors)),
+        priors=np.zeros((ONSETS, count)),
+        opening=np.zeros(count),
+        latest=_blank(causes, 1),
+        health=np.zeros(1),
+        waited=np.zeros(1, np.int64),
     )
 
 
 def believe(
-    causes: Causes,
-    graph: Graph,
-    state: FilterState,
-    departures: Floats,
-    scales: Floats,
-    support: Floats,
-    starts: Flags,
-    weighs: bool,
+    causes: Causes, graph: Graph, state: FilterState, steps: Steps, weighs: bool
 ) -> Beliefs:
-    """The next steps. `state` is moved on."""
-    beliefs, sensors = _blank(causes, len(starts)), len(graph.order)
+    """`state` is moved on. Unless it `weighs`, only the shifts are filled in."""
+    beliefs, sensors = _blank(causes, len(steps.starts)), len(graph.order)
     work = np.zeros((6, max(sensors, SHIFT + 1)))
-    _believe(
-        causes,
-        graph,
-        state,
-        departures,
-        scales,
-        support,
-        starts,
-        beliefs,
-        room(sensors),
-        work,
-        weighs,
-    )
+    _believe(causes, graph, state, steps, beliefs, room(sensors), work, weighs)
     return beliefs
 
 
-def weigh_shifts(causes: Causes, graph: Graph, steps: Beliefs, missing: Flags) -> Floats:
-    """[step, cause]: belief from each step's estimated shifts alone."""
+def weigh_shifts(causes: Causes, graph: Graph, shifts: Floats, missing: Flags) -> Floats:
+    """[step, cause]: belief from each step's [row, sensor] shifts alone."""
     beliefs, weighed = np.zeros((len(missing), len(causes.priors) + 1)), room(len(graph.order))
-    octaves = np.minimum(np.log2(steps.lasted).astype(int), causes.jumps.shape[1] - 1)
-    for belief, shifts, octave, gaps in zip(
-        beliefs, steps.shifts.copy(), octaves, missing, strict=True
-    ):
-        shifts[2] = causes.jumps[np.arange(len(octave)), octave]
-        count = combinations(causes, graph, causes.priors, shifts, gaps, weighed)
+    for belief, own, gaps in zip(beliefs, shifts, missing, strict=True):
+        count = combinations(causes, graph, causes.priors, own, gaps, weighed)
         weights = np.exp(weighed.scores[:count] - weighed.scores[:count].max())
         np.add.at(belief, weighed.members[:count], weights[:, None] / weights.sum())
     return beliefs[:, :-1]
@@ -115,14 +105,9 @@ def weigh_shifts(causes: Causes, graph: Graph, steps: Beliefs, missing: Flags) -
 
 def _blank(causes: Causes, steps: int) -> Beliefs:
     count, sensors = causes.kinds.shape
-    return Beliefs(
-        np.zeros((steps, count)),
-        np.zeros((steps, count + 1)),
-        np.zeros(steps),
-        np.full((steps, room(0).members.shape[1]), -1),
-        np.zeros((steps, 3, sensors)),
-        np.zeros((steps, sensors)),
-    )
+    each, alone = np.zeros((steps, count)), np.zeros((steps, count + 1))
+    leaders, shifts = np.full((steps, MOST_COINCIDING), -1), np.zeros((steps, MEAN + 1, sensors))
+    return Beliefs(each, alone, np.zeros(steps), leaders, shifts)
 
 
 @kernel
@@ -130,53 +115,58 @@ def _believe(
     causes: Causes,
     graph: Graph,
     state: FilterState,
-    departures: Floats,
-    scales: Floats,
-    support: Floats,
-    starts: Flags,
+    steps: Steps,
     beliefs: Beliefs,
     weighed: Weighed,
     work: Floats,
     weighs: bool,
 ) -> None:
     onsets, ranks, latest = state.onsets, state.ranks, state.latest
-    for step in range(len(starts)):
-        before = int(np.argmax(ranks))
-        if starts[step] or ranks[before] == -np.inf:
-            begin_run(onsets)
-            state.lasting[0] = state.lately[0] = 0.0
-            for cause in range(len(causes.priors)):
-                state.priors[0, cause] = _prior(causes.priors[cause], state.opening[cause])
-                state.opening[cause] = 0.0
+    for step in range(len(steps.starts)):
+        departures, scales, before = steps.departures[step], steps.scales[step], np.argmax(ranks)
+        if steps.starts[step] or ranks[before] == -np.inf:
+            _begin(causes, state)
         else:
-            _branch(causes, state, before)
+            _branch(causes, state, int(before))
         for onset in range(ONSETS):
             ranks[onset] = -np.inf
             if onsets.likelihoods[onset] > -np.inf:
-                update(onsets, onset, graph, departures[step], scales[step], work)
-                ranks[onset] = onsets.likelihoods[onset] + _rank(causes, state, onset, scales[step])
-        best = int(np.argmax(ranks))
+                update(onsets, onset, graph, departures, scales, work)
+                ranks[onset] = onsets.likelihoods[onset] + _rank(causes, state, onset, scales)
+        best = np.argmax(ranks)
         top = ranks[best]
         for onset in range(ONSETS):
             onsets.likelihoods[onset] -= top
             ranks[onset] -= top
-        if weighs and (
-            best != before or onsets.ages[best] < _YOUNG or onsets.ages[best] % _PACE == 0
+        state.waited[0] += 1
+        if weighs and state.waited[0] >= (
+            _QUICK_PACE if onsets.ages[best] < _YOUNG else _SLOW_PACE
         ):
-            _weigh_onsets(causes, graph, state, np.isnan(departures[step]), support[step], weighed)
-        state.lately[0] += (latest.alone[0, -1] - state.lately[0]) / SPAN
-        for cause in range(len(causes.priors)):
-            beliefs.causes[step, cause] = latest.causes[0, cause]
-        for cause in range(len(causes.priors) + 1):
-            beliefs.alone[step, cause] = latest.alone[0, cause]
-        for place in range(latest.leaders.shape[1]):
-            beliefs.leaders[step, place] = latest.leaders[0, place]
+            _weigh_onsets(causes, graph, state, np.isnan(departures), steps.support[step], weighed)
+        state.health[0] += (latest.alone[0, -1] - state.health[0]) / SPAN
+        _copy(latest.causes[0], beliefs.causes[step])
+        _copy(latest.alone[0], beliefs.alone[step])
+        _copy(state.shifts[best].ravel(), beliefs.shifts[step].ravel())
         beliefs.unknown[step] = latest.unknown[0]
-        for sensor in graph.order:
-            beliefs.shifts[step, 0, sensor] = state.lasting[best, 3, sensor]
-            beliefs.shifts[step, 1, sensor] = onsets.covariances[best, sensor, SHIFT, SHIFT]
-            beliefs.shifts[step, 2, sensor] = state.lasting[best, 2, sensor]
-            beliefs.lasted[step, sensor] = state.lasting[best, 0, sensor]
+        for place in range(MOST_COINCIDING):
+            beliefs.leaders[step, place] = latest.leaders[0, place]
+
+
+@kernel
+def _copy(source: Floats, target: Floats) -> None:
+    """Assigning to a slice takes numba seconds to compile."""
+    for place in range(len(source)):
+        target[place] = source[place]
+
+
+@kernel
+def _begin(causes: Causes, state: FilterState) -> None:
+    begin_run(state.onsets)
+    state.shifts.fill(0.0)
+    state.health[0], state.waited[0] = 0.0, _SLOW_PACE
+    for cause in range(len(causes.priors)):
+        state.priors[0, cause] = _prior(causes.priors[cause], state.opening[cause])
+        state.opening[cause] = 0.0
 
 
 @kernel
@@ -184,19 +174,16 @@ def _branch(causes: Causes, state: FilterState, best: int) -> None:
     """Open an onset at this step, after the likeliest one."""
     new = spare_onset(state.onsets.ages, state.ranks)
     shifted = state.shifted[new]
-    for sensor in range(len(shifted)):
-        shifted[sensor] = state.shifted[best, sensor]
-        for row in range(2):
-            state.lasting[new, row, sensor] = state.lasting[best, row, sensor]
+    _copy(state.shifted[best], shifted)
+    _copy(state.shifts[best].ravel(), state.shifts[new].ravel())
     for cause in range(len(causes.priors)):
         belief = state.latest.causes[0, cause]
         state.priors[new, cause] = _prior(causes.priors[cause], belief)
-        if belief > _BELIEVED:
-            for sensor in range(len(shifted)):
-                if causes.kinds[cause, sensor]:
-                    shifted[sensor] = min(shifted[sensor] + belief, 1.0)
+        for sensor in range(len(shifted) if belief > _BELIEVED else 0):
+            if causes.kinds[cause, sensor]:
+                shifted[sensor] = min(shifted[sensor] + belief, 1.0)
     begin_onset(state.onsets, best, new, shifted)
-    state.onsets.likelihoods[new] = state.ranks[best] - causes.kn[0]
+    state.onsets.likelihoods[new] = state.ranks[best] + _LOG_ONSET
 
 
 @kernel
@@ -207,41 +194,21 @@ def _prior(fresh: float, belief: float) -> float:
 @kernel
 def _rank(causes: Causes, state: FilterState, onset: int, scales: Floats) -> float:
     """The log evidence of an onset's shifts, if each sensor may shift on its own by any amount."""
-    total, lasting, onsets = 0.0, state.lasting, state.onsets
-    for sensor in range(len(causes.wander)):
-        shift = state.onsets.means[onset, sensor, SHIFT]
-        variance = state.onsets.covariances[onset, sensor, SHIFT, SHIFT]
-        still = np.exp(-(shift**2) / (2 * variance)) / np.sqrt(variance)
-        steps, mean = lasting[onset, 0, sensor], lasting[onset, 1, sensor]
-        lasting[onset, 3, sensor] = visible_shift(onsets, onset, sensor, scales, causes.slack)
-        # A young estimate is rough, and must differ by more than its noise to count as new.
-        alike = abs(shift - mean) < max(
-            _ALIKE * abs(mean), 2 * np.sqrt(variance) * (onsets.ages[onset] < _YOUNG)
+    onsets, shifts, wander, total = state.onsets, state.shifts[onset], causes.wander, 0.0
+    for sensor in range(len(wander)):
+        square = onsets.means[onset, sensor, SHIFT] ** 2
+        variance = shifts[VARIANCE, sensor] = onsets.covariances[onset, sensor, SHIFT, SHIFT]
+        shifts[ESTIMATE, sensor] = visible_shift(onsets.means[onset, sensor], scales[sensor])
+        follow_shift(
+            shifts, sensor, onsets.ages[onset] < _YOUNG, scales[sensor, DOUBT], causes.jumps
         )
-        steps = steps + 1 if alike else 1.0
-        lasting[onset, 0, sensor], lasting[onset, 1, sensor] = (
-            steps,
-            mean + (shift - mean) / min(steps, 64.0),
-        )
-        octave = min(math.frexp(steps)[1] - 1, causes.jumps.shape[1] - 1)
-        jump = causes.jumps[sensor, octave] + (
-            shift**2 * np.exp(-steps / causes.glitch) if steps < 128 else 0
-        )
-        jump += causes.kn[3] * min(
-            causes.kn[5] * variance,
-            scales[sensor, SHIFT - 2] ** 2 + scales[sensor, SHIFT - 1] ** 2 - causes.levels[sensor],
-        )
-        lasting[onset, 2, sensor], chance, wider = (
-            jump,
-            JUMP_CHANCE,
-            variance + causes.wander[sensor] ** 2,
-        )
-        jumped = chance * np.exp(-(shift**2) / (2 * wider)) / np.sqrt(wider)
-        moved = causes.kn[1] * 0.2 / np.sqrt(shift**2 + variance + causes.wander[sensor] ** 2)
-        whole = (1 - chance) * still + jumped + moved
-        state.shifted[onset, sensor] = (jumped + moved) / whole
-        total += np.log(whole)
-    return total + len(causes.wander) * np.log(FLAT) / 2
+        wider = variance + wander[sensor] ** 2
+        still = (1 - JUMP_CHANCE) * np.exp(-square / (2 * variance)) / np.sqrt(variance)
+        moved = JUMP_CHANCE * np.exp(-square / (2 * wider)) / np.sqrt(wider)
+        moved += _SHIFTED / np.sqrt(square + wider)
+        state.shifted[onset, sensor] = moved / (still + moved)
+        total += np.log(still + moved)
+    return float(total + len(wander) * np.log(FLAT) / 2)
 
 
 @kernel
@@ -253,35 +220,39 @@ def _weigh_onsets(
     support: Floats,
     weighed: Weighed,
 ) -> None:
-    latest, top, total = state.latest, -np.inf, 0.0
-    shifts = np.empty((3, len(missing)))
-    latest.causes[:], latest.alone[:], latest.unknown[:] = 0.0, 0.0, 0.0
+    latest, top, total, state.waited[0] = state.latest, -np.inf, 0.0, 0
+    _scale(latest, 0.0)
     for onset in range(ONSETS):
-        if state.ranks[onset] < -causes.kn[2]:
+        if state.ranks[onset] < -_NEGLIGIBLE:
             continue
-        for sensor in range(len(missing)):
-            shifts[0, sensor] = state.lasting[onset, 3, sensor]
-            shifts[1, sensor] = state.onsets.covariances[onset, sensor, SHIFT, SHIFT]
-            shifts[2, sensor] = state.lasting[onset, 2, sensor]
         # A tilt takes a while to show, so it counts as far as health has lately been ruled out.
-        priors = state.priors[onset] + support * (1 - state.lately[0])
-        count = combinations(causes, graph, priors, shifts, missing, weighed)
+        priors = state.priors[onset] + support * (1 - state.health[0])
+        count = combinations(causes, graph, priors, state.shifts[onset], missing, weighed)
         for place in range(count):
-            score = weighed.scores[place] + state.onsets.likelihoods[onset]
+            score, members = (
+                weighed.scores[place] + state.onsets.likelihoods[onset],
+                weighed.members[place],
+            )
             if score > top:
-                fade, top = np.exp(top - score), score
-                latest.causes[0] *= fade
-                latest.alone[0] *= fade
-                latest.unknown[0] *= fade
-                latest.leaders[0], total = weighed.members[place], total * fade
-            weight, faults, only, unknown = np.exp(score - top), 0, -1, False
-            total += weight
-            for cause in weighed.members[place]:
+                _scale(latest, np.exp(top - score))
+                top, total = score, total * np.exp(top - score)
+                for member in range(MOST_COINCIDING):
+                    latest.leaders[0, member] = members[member]
+            weight, unknown = np.exp(score - top), False
+            for cause in members:
                 if cause >= 0:
                     latest.causes[0, cause] += weight
-                    faults, only, unknown = faults + 1, cause, unknown or causes.unknown[cause]
-            latest.alone[0, only] += weight * (faults <= 1)
+                    unknown = unknown or causes.unknown[cause]
+            latest.alone[0, members[0]] += weight * (members[1] < 0)
             latest.unknown[0] += weight * unknown
-    latest.causes[0] /= total
-    latest.alone[0] /= total
-    latest.unknown[0] /= total
+            total += weight
+    _scale(latest, 1 / total)
+
+
+@kernel
+def _scale(step: Beliefs, factor: float) -> None:
+    step.unknown[0] *= factor
+    step.alone[0, -1] *= factor
+    for cause in range(step.causes.shape[1]):
+        step.causes[0, cause] *= factor
+        step.alone[0, cause] *= factor

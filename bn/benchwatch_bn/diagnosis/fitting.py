@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from knobs import K
 
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec, Edge
 from benchwatch_bn.diagnosis.departures import Departures
 from benchwatch_bn.diagnosis.effects import expert_causes
 from benchwatch_bn.diagnosis.episodes import episodes_of, labelled_causes
-from benchwatch_bn.diagnosis.filtering import Beliefs, weigh_shifts
-from benchwatch_bn.diagnosis.jumps import OCTAVES, healthy_jumps
-from benchwatch_bn.diagnosis.layout import Hypothesis, Layout
-from benchwatch_bn.diagnosis.noise import conditions_of, fit_noise
+from benchwatch_bn.diagnosis.filtering import weigh_shifts
+from benchwatch_bn.diagnosis.instruments import instrument_causes
+from benchwatch_bn.diagnosis.jumps import ALLOWED, ESTIMATE, LASTED, OCTAVES, healthy_jumps
+from benchwatch_bn.diagnosis.layout import Layout
+from benchwatch_bn.diagnosis.noise import fit_noise, level_prior
 from benchwatch_bn.diagnosis.patterns.fitting import fit_patterns
 from benchwatch_bn.diagnosis.point_checks import kinds_of
 from benchwatch_bn.diagnosis.residuals import fit_graph, residuals_of, weight_matrix
@@ -27,107 +27,103 @@ from benchwatch_bn.learning.filling import filled
 
 _CASES_TO_RETIRE_EFFECTS, _CASES_TO_KNOW_A_STATE = 100, 250
 _TRIAL_CASES = 40  # of each condition
-_GOOD_ENOUGH = 0.2  # a log-loss, in the worst condition
+# Shifts carry over to other sizes and runs, so patterns must beat them by this log-loss. Where
+# there are maps, a pattern may be no more than a run's own level, so the shifts must also fail.
+_PATTERNS_LEAD, _FAILING = 0.15, 1.5
+
+
+class _Remembered(NamedTuple):
+    """Of every remembered step."""
+
+    residuals: Floats  # [step, sensor]
+    shifts: Floats  # [step, row, sensor]
 
 
 def fit_parameters(spec: BenchSpec, departures: Departures, edges: Sequence[Edge]) -> Parameters:
     layout, memory, random = Layout(spec), departures.memory, np.random.default_rng(spec.seed)
     links, reach = layout.evidence.links(edges), layout.reach(edges)
-    parameters, residuals, beliefs = _fit_health(layout, departures, links, random)
-    maps, noise, rows = parameters.maps, parameters.noise, memory.labelled
+    parameters, (residuals, shifts) = _fit_health(layout, departures, links, random)
+    noise, rows, condition = parameters.noise, memory.labelled, departures.condition
 
     conditions = [layout.hypothesis(label) for label in departures.labels]
-    steps = residuals[rows], beliefs.shifts[rows, 0], departures.condition[rows], memory.runs[rows]
-    tilts, own_tilts = fit_tilts(
-        residuals, departures.expected, memory.starts, departures.condition
-    )
+    tilts, own_tilts = fit_tilts(residuals, departures.expected, memory.starts, condition)
+    steps = residuals[rows], shifts[rows, ESTIMATE], condition[rows], memory.runs[rows]
     episodes = episodes_of(*steps, noise, own_tilts)
-    taught = partial(
-        labelled_causes, conditions, episodes, reach, weight_matrix(parameters.graph), noise.wander
-    )
-    causes = list(taught(False))
-    cases = np.array([own.cases.sum() for own in episodes]) @ layout.membership(conditions)
+    as_seen = list(labelled_causes(conditions, episodes, reach, noise.wander))
+    alone = {own[0]: episodes[place] for place, own in enumerate(conditions) if len(own) == 1}
+    errors = list(instrument_causes(alone, reach, weight_matrix(parameters.graph), noise.wander))
+    others = [cause for cause in as_seen if all(cause.states != e.states for e in errors)]
+
+    cases = np.bincount(condition[rows]) @ layout.membership(conditions)
     described = reach & (cases < _CASES_TO_RETIRE_EFFECTS)[:, None]
-    units = maps.reading_units(departures.expected[memory.healthy].mean(axis=0))
+    units = parameters.maps.reading_units(departures.expected[memory.healthy].mean(axis=0))
     experts = list(expert_causes(spec, described, links, noise.wander, units))
     little_known = cases < _CASES_TO_KNOW_A_STATE
     little_known[[*layout.healthy, *(state for cause in experts for state in cause.states)]] = False
-    strangers = _shares(little_known, cases == 0, layout)
     parameters = replace(
         parameters,
-        causes=(*causes, *experts),
-        strangers=strangers,
+        causes=(*errors, *others, *experts),
+        strangers=_shares(little_known, cases == 0, layout),
         tilts=tilts if own_tilts.any() else None,
     )
 
-    # Shifts carry over to other sizes and runs, so patterns must earn their place.
-    losses = _losses(parameters, layout, departures, conditions, beliefs) if causes else np.zeros(1)
-    if K("v", 0):
-        print("losses", losses.round(2))
-    if losses.mean() > (K("ge", 1.5) if len(layout.points) else 0.15):
+    loss = _log_loss(parameters, layout, departures, shifts) if as_seen else 0
+    if loss > (_FAILING if len(layout.points) else _PATTERNS_LEAD):
         patterns, held_out = fit_patterns(layout, departures, links, reach, random)
-        if K("v", 0):
-            print("patterns", held_out.round(2))
-        if held_out.mean() < losses.mean() - 0.15:
-            return replace(parameters, causes=(*taught(True), *experts), patterns=patterns)
+        if held_out < loss - _PATTERNS_LEAD:
+            return replace(parameters, causes=(*as_seen, *experts), patterns=patterns)
     return parameters
 
 
 def _fit_health(
     layout: Layout, departures: Departures, links: Floats, random: np.random.Generator
-) -> tuple[Parameters, Floats, Beliefs]:
-    """Parameters without causes; and every remembered step's residuals and estimated shifts."""
+) -> tuple[Parameters, _Remembered]:
+    """Parameters without causes."""
     maps, memory, healthy = departures.maps, departures.memory, departures.memory.healthy
-    sizes = np.r_[np.zeros(len(links), int), len(departures.labels) + 1]
-    whole = filled(np.column_stack([departures.values, departures.condition + 1]), sizes, random)[
-        :, :-1
-    ]
-    graph = fit_graph(
-        whole[healthy],
-        memory.runs[healthy],
-        links * maps.known * maps.known[:, None],
-        maps.floor,
-        (K("level", 0.01) * np.where(maps.knees > 0, 1, np.abs(maps.weights[0])) / maps.units) ** 2
-        / len(set(memory.runs[healthy])),
-    )
-    residuals, history = residuals_of(graph, departures.values, whole), memory.history.astype(float)
+    runs, history = memory.runs[healthy], memory.history.astype(float)
     expected = maps.expect(history)
+    sizes = np.r_[np.zeros(len(links), int), len(departures.labels) + 1]
+    whole = filled(np.column_stack([departures.values, departures.condition + 1]), sizes, random)
+    prior, links = (
+        level_prior(maps, expected.values[healthy]),
+        links * np.outer(maps.known, maps.known),
+    )
+    graph = fit_graph(whole[healthy, :-1], runs, links, maps.floor, prior / len(set(runs)))
+    residuals = residuals_of(graph, departures.values, whole[:, :-1])
     starts = departures.seams[healthy] | (np.diff(np.flatnonzero(healthy), prepend=-2) != 1)
-    conditions, own = conditions_of(maps.basis, history[healthy]), expected.take(healthy)
-    noise = fit_noise(residuals[healthy], conditions, starts, memory.runs[healthy], maps, own)
-    states = kinds_of(maps.basis, history[healthy], memory.runs[healthy])
-    jumps, unrest = np.ones((len(links), OCTAVES)), np.ones(len(links))
-    parameters = Parameters(maps, graph, noise, jumps, unrest, states, np.zeros(0))
+    noise = fit_noise(
+        residuals[healthy], history[healthy], starts, runs, maps, expected.take(healthy)
+    )
+
+    kinds, none = kinds_of(maps.basis, history[healthy], runs), np.zeros(len(links))
+    parameters = Parameters(maps, graph, noise, np.zeros((len(links), OCTAVES)), none, kinds, none)
     stream = Stream(layout, parameters, weighs=False)
     beliefs, unrest = stream.believe(departures.values, history, expected, departures.seams)
-    jumps = healthy_jumps(beliefs.take(healthy), residuals[healthy], noise.wander)
-    return (
-        replace(parameters, jumps=jumps, unrest=unrest_limits(unrest[healthy])),
-        residuals,
-        beliefs,
-    )
+    shifts = beliefs.shifts
+    jumps = healthy_jumps(shifts[healthy], residuals[healthy], noise.wander)
+    octaves = np.minimum(np.log2(shifts[:, LASTED]).astype(int), OCTAVES - 1)
+    shifts[:, ALLOWED] += jumps[np.arange(len(links)), octaves]
+    parameters = replace(parameters, jumps=jumps, unrest=unrest_limits(unrest[healthy]))
+    return parameters, _Remembered(residuals, shifts)
 
 
-def _losses(
-    parameters: Parameters,
-    layout: Layout,
-    departures: Departures,
-    conditions: list[Hypothesis],
-    beliefs: Beliefs,
-) -> Floats:
-    """[condition]: the log-loss of its shifts alone, on a sample of its own steps."""
-    catalogue, losses = parameters.catalogue(layout), []
-    for index, condition in enumerate(conditions):
+def _log_loss(
+    parameters: Parameters, layout: Layout, departures: Departures, shifts: Floats
+) -> float:
+    """Of the shifts alone, on as many of each condition's own steps."""
+    catalogue, right = parameters.catalogue(layout), []
+    for index, label in enumerate(departures.labels):
         rows = np.flatnonzero(departures.condition == index)
-        rows = rows[np.linspace(0, len(rows), 2 * _TRIAL_CASES, endpoint=False).astype(int)[1::2]]
+        rows = rows[((np.arange(_TRIAL_CASES) + 0.5) * len(rows) / _TRIAL_CASES).astype(int)]
         missing = np.isnan(departures.values[rows])
         faulty = (
-            weigh_shifts(catalogue.causes, parameters.graph, beliefs.take(rows), missing)
+            weigh_shifts(catalogue.causes, parameters.graph, shifts[rows], missing)
             @ catalogue.states
         )
-        right = faulty[:, condition].min(axis=1) if condition else 1 - faulty.sum(axis=1)
-        losses.append(-np.log(right.clip(0.02)).mean())
-    return np.array(losses)
+        right.append(
+            faulty[:, layout.hypothesis(label)].min(axis=1) if index else 1 - faulty.sum(axis=1)
+        )
+    return float(-np.log(np.clip(right, 0.02, 1)).mean())
 
 
 def _shares(little_known: Flags, unseen: Flags, layout: Layout) -> Floats:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchwatch_bn.arrays import Floats, Ints
+from benchwatch_bn.features.regression import FOLDS as FOLDS
 
-FOLDS = 4
 GAP = -1
 _GAP_STEPS = 8
 

@@ -71,7 +71,9 @@ class DiagnosisLearner:
         """Remember the cases and revise the edges. The parameters follow in `model`."""
         edits, count = list[Edit](), len(cases.runs)
         for first in range(0, count, _CASES_AT_ONCE):
-            readings, faults, runs = (part[first : first + _CASES_AT_ONCE] for part in cases)
+            readings, faults, runs = Cases._make(
+                part[first : first + _CASES_AT_ONCE] for part in cases
+            )
             readings = np.where(np.isfinite(readings), readings, np.nan)
             labelled = (faults != UNLABELLED).all(axis=1)
             if (network := self.spec.imported) is not None:
@@ -136,7 +138,9 @@ class DiagnosisLearner:
             spec=spec,
             memory=respecified(state.memory, state.spec, spec),
             past=moved_history(state.past, old, new),
-            zeroed=moved(state.zeroed * 1.0, old.evidence.keys, new.evidence.keys, 0).astype(int),
+            zeroed=moved(
+                state.zeroed.astype(float), old.evidence.keys, new.evidence.keys, 0
+            ).astype(int),
             point_edges=admitted(spec, state.point_edges + added),
         )
 

@@ -3,17 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
-from knobs import K
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
-from benchwatch_bn.diagnosis.shifts import SHIFT, SPANS
+from benchwatch_bn.diagnosis.shifts import DOUBT, DRIFT, KEPT, SHIFT, SPANS, WHITE
 from benchwatch_bn.features.basis import Basis, unseen
 from benchwatch_bn.features.maps import Expectation, Maps
-from benchwatch_bn.features.regression import block_starts
+from benchwatch_bn.features.regression import block_means, block_starts
 
 _WIDTHS = np.array([1, 4, 16, 64, 256, 1024])  # steps
-_LEVEL_SHARE = K("level", 0.01)  # of a reading: how far runs differ, until several have been seen
-_WIDEST_RATIO = K("most", 5.0)  # of a variance at one operating point to the usual, as a logarithm
+_QUICK_TAILS, _SLOW_TAILS = 4.0, 20.0  # degrees of freedom, below a width of 16 and from it on
+_LEVEL_SHARE = 0.01  # of a reading: how far runs differ, until several have been seen
+_RATIOS = (-2.0, 5.0)  # the bounds of a log variance at one operating point, against the usual
+_RIDGE = 40.0  # steps' worth of belief that noise is the same everywhere
+_IN_A_STEP = np.array([0.08, 0.3, 0.05, 0, 0.06])  # the share of each part that blurs a step
+_DOUBT_SPAN = 8000.0  # steps for which a map's error lasts, at a steady point
+_DRIFT = 1e-3  # of a shift's square, when the map moves by its usual swing
 
 
 @dataclass(frozen=True)
@@ -29,46 +33,38 @@ class Noise:
     @property
     def wander(self) -> Floats:
         """[sensor]: the standard deviation of a shift that health makes for a while."""
-        return np.sqrt(
-            self.variances
-            @ np.array([K("w6", 0.08), K("w50", 0.3), K("w400", 0.05), 0, K("ww", 0.06)])
-        )
+        return np.asarray(np.sqrt(self.variances @ _IN_A_STEP))
 
     def scales(self, conditions: Floats, expected: Expectation, previous: Expectation) -> Floats:
-        """[step, sensor, part]: the five standard deviations; how much of the wander over 50
-        steps outlasts the step's move; and the share by which a shift's square may drift in it.
+        """[step, sensor, part], with the parts that `shifts` names.
 
-        A map's error is wander too. It changes as the map's possible errors do between steps.
+        A map's error is slow wander, which changes as its possible errors do between steps.
+        Under weather that was never seen, it is part of the run's level.
         """
-        scales = np.empty((*expected.doubt.shape, SHIFT + 3))
+        scales, variances = np.empty((*expected.doubt.shape, DOUBT + 1)), self.variances.T
         quick, slow = (_ratios(conditions, each) for each in (self.quick, self.slow))
-        doubt, variances = (
-            K("doubt", 1) * (expected.doubt**2 - expected.remote**2).clip(0),
-            self.variances.T,
-        )
-        scales[..., 0], scales[..., SHIFT] = variances[0] * quick, variances[SHIFT] * quick
+        scales[..., DOUBT], remote = expected.doubt**2 + variances[2], expected.remote**2
+        doubt = (expected.doubt**2 - remote).clip(0)
+        scales[..., 0], scales[..., WHITE] = variances[0] * quick, variances[WHITE] * quick
         scales[..., 1], scales[..., 2] = variances[1] * slow, variances[2] + doubt
-        scales[..., 3] = variances[3] + expected.remote**2
-        turn = self.agility * _turn(expected.errors, previous.errors)
-        scales[..., SHIFT + 1] = (
-            1
-            - (variances[2] / SPANS[2] + np.minimum(turn + doubt / K("ds", 8000), doubt))
-            / scales[..., 2]
-        )
+        scales[..., 3] = variances[3] + remote
+        turn = self.agility * _turn(expected.errors, previous.errors) + doubt / _DOUBT_SPAN
+        scales[..., KEPT] = 1 - (variances[2] / SPANS[2] + np.minimum(turn, doubt)) / scales[..., 2]
         moved = ((expected.values - previous.values) / self.motion) ** 2
-        scales[..., SHIFT + 2] = K("drift", 0.001) * moved.clip(0, 9)
-        np.sqrt(scales[..., : SHIFT + 1], out=scales[..., : SHIFT + 1])
+        scales[..., DRIFT] = _DRIFT * moved.clip(0, 9)
+        np.sqrt(scales[..., :KEPT], out=scales[..., :KEPT])
         return scales
 
 
 def usual_jumps(scales: Floats) -> Floats:
     """[step, sensor]: the standard deviation of a residual's change in one step."""
-    changing = np.r_[1 / SPANS[:2], 0, 0, 1] * scales[..., : SHIFT + 1] ** 2
-    return np.sqrt(2 * (changing.sum(axis=2) + (1 - scales[..., SHIFT + 1]) * scales[..., 2] ** 2))
+    changing = np.r_[1 / SPANS[:2], 0, 0, 1] * scales[..., :KEPT] ** 2
+    slow = (1 - scales[..., KEPT]) * scales[..., 2] ** 2
+    return np.asarray(np.sqrt(2 * (changing.sum(axis=2) + slow)))
 
 
 def _turn(now: Floats, before: Floats) -> Floats:
-    """[step, sensor]: about 1 − the correlation of a map's errors at two steps."""
+    """[step, sensor]: half the mean squared change of a map's possible errors."""
     change = now - before
     return np.asarray(np.einsum("tds,tds->ts", change, change) / (2 * change.shape[1]))
 
@@ -84,15 +80,21 @@ def conditions_of(basis: Basis, history: Floats) -> Floats:
     return np.column_stack([np.ones(len(lags)), *bends, moves, unseen(history)[:, [3, 5]]])
 
 
+def level_prior(maps: Maps, expected: Floats) -> Floats:
+    """[sensor]: the variance between runs that is expected before any have been compared."""
+    return (_LEVEL_SHARE * np.where(maps.knees > 0, 1, expected.mean(axis=0)) / maps.units) ** 2
+
+
 def fit_noise(
     residuals: Floats,
-    conditions: Floats,
+    history: Floats,
     starts: Flags,
     runs: Ints,
     maps: Maps,
     expected: Expectation,
 ) -> Noise:
     """From held-out healthy residuals [step, sensor], by their Allan variances."""
+    conditions = conditions_of(maps.basis, history)
     quick = _fit_ratios(*_contrasts(residuals, conditions, starts, 1), maps.floor)
     slow = _fit_ratios(*_contrasts(residuals, conditions, starts, 16), maps.floor / 4)
     observed, counts = np.zeros((2, len(_WIDTHS), residuals.shape[1]))
@@ -102,22 +104,20 @@ def fit_noise(
             squares /= _ratios(where, quick if width < 16 else slow)
         counts[row] = (~np.isnan(squares)).sum(axis=0)
         observed[row] = _scale(
-            squares + (maps.floor**2 / width), K("nu1", 4) if width < 16 else K("nu2", 20)
+            squares + (maps.floor**2 / width), _QUICK_TAILS if width < 16 else _SLOW_TAILS
         )
     parts = _split(observed, counts)
-    size = np.where(maps.knees > 0, 1, np.abs(expected.values.mean(axis=0))) / maps.units
-    levels = _levels(residuals, runs, (_LEVEL_SHARE * size) ** 2 + parts[1] + parts[2])
+    levels = _levels(residuals, runs, level_prior(maps, expected.values) + parts[1] + parts[2])
     variances = np.column_stack([parts[:3].T + 1e-12, levels, np.maximum(parts[3], maps.floor**2)])
     allowed = np.median(_turn(expected.errors[1:], expected.errors[:-1]), axis=0)
-    agility = np.minimum(K("ag", 0.5) * observed[0] / (allowed + 1e-30), 1)
+    agility = np.minimum(observed[0] / (2 * allowed + 1e-30), 1)
     return Noise(variances, quick, slow, agility, np.linalg.norm(maps.swings, axis=0) + maps.units)
 
 
 def _levels(residuals: Floats, runs: Ints, prior: Floats) -> Floats:
     """[sensor]: the variance between runs. The prior stands in for what the first cannot show."""
     firsts = np.flatnonzero(np.diff(runs, prepend=runs[0] - 1))
-    counts = np.add.reduceat((~np.isnan(residuals)).astype(float), firsts)
-    means = np.add.reduceat(np.nan_to_num(residuals), firsts) / counts.clip(1)
+    means, counts = block_means(residuals, firsts)
     weights = np.minimum(counts / SPANS[2], 1)
     return np.asarray((prior + (weights * means**2).sum(axis=0)) / weights.sum(axis=0).clip(1))
 
@@ -126,11 +126,10 @@ def _contrasts(
     residuals: Floats, conditions: Floats, starts: Flags, width: int
 ) -> tuple[Floats, Floats]:
     """Half the squared difference of adjacent blocks' means, and the conditions between them."""
-    firsts, present = block_starts(starts, width), ~np.isnan(residuals)
-    counts = np.add.reduceat(present.astype(float), firsts)
-    means = np.add.reduceat(np.where(present, residuals, 0), firsts) / counts.clip(1)
+    firsts = block_starts(starts, width)
+    means, counts = block_means(residuals, firsts)
     means[2 * counts < width] = np.nan
-    where = np.add.reduceat(conditions, firsts) / np.diff(firsts, append=len(starts))[:, None]
+    where = block_means(conditions, firsts)[0]
     joined = ~starts[firsts[1:]]
     between = where[1:] if width == 1 else (where[1:] + where[:-1]) / 2
     return (np.diff(means, axis=0) ** 2 / 2)[joined], between[joined]
@@ -146,17 +145,17 @@ def _scale(squares: Floats, freedom: float) -> Floats:
 
 
 def _ratios(conditions: Floats, weights: Floats) -> Floats:
-    return np.asarray(np.exp((conditions @ weights).clip(-K("least", 2), _WIDEST_RATIO)))
+    return np.asarray(np.exp((conditions @ weights).clip(*_RATIOS)))
 
 
 def _fit_ratios(squares: Floats, conditions: Floats, floor: Floats) -> Floats:
-    """[condition, sensor]: a ridge Gamma regression of the squares, over their mean."""
+    """[condition, sensor]: a ridge regression of the log scale of Student's t."""
     weights, present = np.zeros((conditions.shape[1], squares.shape[1])), ~np.isnan(squares)
     if conditions.shape[1] == 1 or not len(squares):
         return weights
-    nu = K("nu1", 4)
+    nu = _QUICK_TAILS
     squares = np.nan_to_num((squares + floor**2) / _scale(squares + floor**2, nu))
-    ridge = np.diag(np.r_[1e-6, np.full(len(weights) - 1, K("ridge", 40))])
+    ridge = np.diag(np.r_[1e-6, np.full(len(weights) - 1, _RIDGE)])
     step = np.linalg.inv(conditions.T @ conditions + ridge)
     for _ in range(12):
         relative = squares / _ratios(conditions, weights)
@@ -170,10 +169,8 @@ def _allan() -> Floats:
     table = np.empty((len(_WIDTHS), SHIFT))
     for row, width in enumerate(_WIDTHS):
         signs = np.repeat([1.0, -1], width) / width
-        overlap, lags = (
-            np.correlate(signs, signs, "full"),
-            np.abs(np.arange(1 - 2 * width, 2 * width)),
-        )
+        overlap = np.correlate(signs, signs, "full")
+        lags = np.abs(np.arange(1 - 2 * width, 2 * width))
         table[row] = [*(overlap @ (1 - 1 / span) ** lags / 2 for span in SPANS[:-1]), 1 / width]
     return table
 
@@ -181,7 +178,7 @@ def _allan() -> Floats:
 _ALLAN = _allan()
 
 
-def _split(observed: Floats, counts: Ints | Floats) -> Floats:
+def _split(observed: Floats, counts: Floats) -> Floats:
     """[part, sensor]: the variances that best give the Allan variances, by multiplicative steps."""
     parts, weights = np.ones((SHIFT, observed.shape[1])), np.sqrt(counts)
     parts *= observed.max(axis=0) / 8 + 1e-12

@@ -24,15 +24,15 @@ def kinds_of(basis: Basis, history: Floats, runs: Ints) -> Ints:
     now, firsts = lags[:, 0], np.flatnonzero(np.diff(runs, prepend=runs[0] - 1))
     slow = np.quantile(np.abs(now - lags[:, 3]), 0.995, axis=0) < _SLOW
     rises = (np.maximum.reduceat(now, firsts) - now[firsts]).max(axis=0)
-    kinds, commanded = np.where(slow, WEATHER, COMMAND), ~reads[:, slow].any(axis=1)
+    kinds, commanded = np.where(slow, WEATHER, COMMAND), np.asarray(~reads[:, slow].any(axis=1))
     for point in np.flatnonzero(slow & (rises > _WARM_UP * _sizes(basis) / basis.scale)):
         table = np.column_stack([basis.functions(history)[:, commanded], now[:, point]])
         moments, every = (
-            moments_of(table, runs, 0 * runs, 1, np.ones(len(runs))),
+            moments_of(table, runs),
             commanded[commanded],
         )
         regression = regress(moments, np.r_[-1, basis.groups[commanded][1:]], len(every), 0.01)
-        gain = regression.evidence(every) - regression.evidence(~reads[commanded].any(axis=1))
+        gain = regression.evidence(every) - regression.evidence(reads[commanded].sum(axis=1) == 0)
         kinds[point] = STATE if gain > _FOLLOWS else WEATHER
     return kinds
 

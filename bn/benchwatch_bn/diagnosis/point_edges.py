@@ -50,7 +50,7 @@ class PointEdges:
                 break
             challenger = best
         challenger |= own if only_adds else set()
-        for move in (own ^ challenger, *({point} for point in sorted(own ^ challenger))):
+        for move in (own ^ challenger, *(frozenset([point]) for point in sorted(own ^ challenger))):
             if move and move <= own ^ challenger and (nats := score(own ^ move) - score(own)) > 0:
                 squares = candidate.apart(self._flags(own), self._flags(own ^ move))
                 apart = -4 * math.expm1(-squares / 8)  # `distance`, for Gaussians of equal noise

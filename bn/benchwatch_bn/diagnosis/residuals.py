@@ -3,11 +3,12 @@
 from graphlib import TopologicalSorter
 
 import numpy as np
-from knobs import K
 
 from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.diagnosis.shifts import Graph
 from benchwatch_bn.features.regression import Moments, moments_of, regress
+
+_LEVEL_COST = 0.05
 
 
 def fit_graph(
@@ -16,18 +17,15 @@ def fit_graph(
     """From healthy [step, sensor] departures without gaps; `links` is [child, parent].
 
     As with the maps, two quantities that drift together once or twice earn little weight.
+    Nor does a parent whose `levels`, variances between runs, would swamp what it explains.
     """
-    moments = moments_of(
-        np.column_stack([np.ones(len(runs)), departures]), runs, 0 * runs, 1, np.ones(len(runs))
-    )
+    moments = moments_of(np.column_stack([np.ones(len(runs)), departures]), runs)
     families, weights = {child: np.flatnonzero(own) for child, own in enumerate(links)}, []
     for child, parents in families.items():
         own = np.r_[0, parents + 1, child + 1]
         family = Moments(moments.grams[:, :, own[:, None], own], moments.freedom)
         regression = regress(family, np.arange(len(own) - 1) - 1, len(own) - 1, floor[child])
-        weights.append(
-            regression.solve(own[:-1] >= 0)[1:] / (1 + K("kappa", 0.05) * levels[parents])
-        )
+        weights.append(regression.solve(own[:-1] >= 0)[1:] / (1 + _LEVEL_COST * levels[parents]))
     return Graph(
         np.array(list(TopologicalSorter(families).static_order()), np.int64),
         np.cumsum([0, *map(len, weights)]),

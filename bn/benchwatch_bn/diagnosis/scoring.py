@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from knobs import K
-
 from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.diagnosis.causes import Catalogue, Cause, catalogue
 from benchwatch_bn.diagnosis.layout import Layout
@@ -28,10 +26,4 @@ class Parameters:
     patterns: Patterns | None = None  # where shifts do not tell the labelled conditions apart
 
     def catalogue(self, layout: Layout) -> Catalogue:
-        return catalogue(
-            self.causes,
-            layout,
-            self.noise.wander,
-            self.jumps,
-            self.noise.variances[:, 3] * K("hl", 1),
-        )
+        return catalogue(self.causes, layout, self.noise.wander, self.jumps)

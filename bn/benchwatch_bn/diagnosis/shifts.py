@@ -20,9 +20,13 @@ SHIFT = len(SPANS)  # its place in a filter's state
 ONSETS = 4
 FLAT = 1e9  # the variance of a shift that no reading has shown
 TAILS = 5.0  # degrees of freedom of the noise
-LOG_ONSET = -7.0  # the log chance of an onset in a step
-_CAUTION = 3.0
+_CAUTION = 3.0  # in taking a shift for 0 that may not be
 _DRIFT = 2e-5  # a step, as a share of the shift's square
+
+# A step's scales, by sensor, are a standard deviation for each span and then these: that of the
+# white noise; the share of the slow wander that outlasts the step; the share by which a shift's
+# square may drift in it; and the variance of the map's error.
+WHITE, KEPT, DRIFT, DOUBT = range(SHIFT, SHIFT + 4)
 
 
 class Graph(NamedTuple):
@@ -55,10 +59,13 @@ def no_onsets(sensors: int) -> Onsets:
 
 @kernel
 def begin_run(onsets: Onsets) -> None:
-    onsets.likelihoods[:], onsets.means[0], onsets.covariances[0] = -np.inf, 0.0, 0.0
+    onsets.likelihoods.fill(-np.inf)
+    onsets.means.fill(0.0)
+    onsets.covariances.fill(0.0)
     onsets.likelihoods[0], onsets.ages[0] = 0.0, 0
-    for state in range(SHIFT + 1):
-        onsets.covariances[0, :, state, state] = FLAT if state == SHIFT else 1.0
+    for sensor in range(onsets.means.shape[1]):
+        for state in range(SHIFT + 1):
+            onsets.covariances[0, sensor, state, state] = FLAT if state == SHIFT else 1.0
 
 
 @kernel
@@ -96,17 +103,11 @@ def update(
     """
     means, covariances = onsets.means, onsets.covariances
     order, bounds, parents, weights = graph
-    decay, reach, gain, filled, rough, lasting = (
-        work[0],
-        work[1],
-        work[2],
-        work[3],
-        work[4],
-        work[5],
-    )
+    decay, reach, gain = work[0], work[1], work[2]
+    filled, rough, lasting = work[3], work[4], work[5]
     total = 0.0
     for sensor in order:
-        explained, noise, unsure = 0.0, scales[sensor, SHIFT] ** 2, 0.0
+        explained, noise, unsure = 0.0, scales[sensor, WHITE] ** 2, 0.0
         for edge in range(bounds[sensor], bounds[sensor + 1]):
             parent, weight = parents[edge], weights[edge]
             explained += weight * filled[parent]
@@ -116,12 +117,12 @@ def update(
         for a in range(SHIFT):
             decay[a], reach[a] = 1 - 1 / SPANS[a], scales[sensor, a]
             stationary += reach[a] ** 2
-        decay[2] = scales[sensor, SHIFT + 1]
+        decay[2] = scales[sensor, KEPT]
         decay[SHIFT] = reach[SHIFT] = 1.0
         if unsure:
             reach[1] = np.sqrt(reach[1] ** 2 + unsure)
         clear = means[onset, sensor, SHIFT] ** 2 - 9 * covariances[onset, sensor, SHIFT, SHIFT]
-        drift = max(clear, 0.0) * (_DRIFT + scales[sensor, SHIFT + 2])
+        drift = max(clear, 0.0) * (_DRIFT + scales[sensor, DRIFT])
         predicted, variance = explained, 0.0
         for a in range(SHIFT + 1):
             means[onset, sensor, a] *= decay[a]
@@ -152,15 +153,14 @@ def update(
 
 
 @kernel
-def visible_shift(onsets: Onsets, onset: int, sensor: int, scales: Floats, slack: float) -> float:
-    """The estimated shift, less what only a large wander the other way would hide.
+def visible_shift(state: Floats, scales: Floats) -> float:
+    """The estimated shift, less what only a wander the other way would hide.
 
-    A healthy jump that ebbs slowly leaves a filter with just that pair.
+    A healthy jump that ebbs slowly leaves a filter with just such a pair.
     """
-    shift, hidden = onsets.means[onset, sensor, SHIFT], 0.0
+    shift, hidden = state[SHIFT], 0.0
     for part in range(1, SHIFT):
-        hidden -= np.sign(shift) * scales[sensor, part] * onsets.means[onset, sensor, part]
-    hidden -= slack * np.hypot(scales[sensor, SHIFT - 2], scales[sensor, SHIFT - 1])
+        hidden -= np.sign(shift) * scales[part] * state[part]
     return float(shift - np.sign(shift) * min(max(hidden, 0.0), abs(shift)))
 
 

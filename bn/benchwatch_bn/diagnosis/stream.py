@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats
-from benchwatch_bn.diagnosis.filtering import Beliefs, believe, fresh_state
+from benchwatch_bn.diagnosis.filtering import Beliefs, Steps, believe, fresh_state
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.noise import conditions_of, usual_jumps
 from benchwatch_bn.diagnosis.residuals import residuals_of
@@ -35,8 +35,8 @@ class Stream:
         if tilts := parameters.tilts:
             seen = tilts_of(residuals, expected.values / tilts.spread, starts, self._sums)
             support = tilts.support(self.catalogue.tilts, seen)
-        steps = np.ascontiguousarray(departures), scales, support, starts
-        beliefs = believe(causes, parameters.graph, self.state, *steps, self._weighs)
+        steps = Steps(np.ascontiguousarray(departures), scales, support, starts)
+        beliefs = believe(causes, parameters.graph, self.state, steps, self._weighs)
         # A missing parent leaves its own noise in the residual.
         residuals[
             residuals_of(parameters.graph, 0 * residuals, 1.0 * np.isnan(departures)) != 0

@@ -1,4 +1,4 @@
-"""The scored network as users see it: each edge's direction and size, and the range that was seen."""
+"""The scored network as users see it: each edge's direction and size, and the range seen."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -75,7 +75,7 @@ def _fault_effects(layout: Layout, parameters: Parameters, units: Floats) -> Ite
         causes = [cause for cause in parameters.causes if cause.states == (state,)]
         if not causes:
             continue
-        cause = max(causes, key=lambda each: each.odds)
+        cause = max(causes, key=lambda each: (ANY in each.kinds, each.odds))
         sizes = np.zeros(len(names))
         sizes[cause.columns] = cause.sizes
         sizes = spreading @ sizes if SEEN in cause.kinds else sizes

@@ -16,6 +16,7 @@ from benchwatch_bn.diagnosis.belief import (
 from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.diagnosis.explaining import evidence_for
 from benchwatch_bn.diagnosis.holding import Holding
+from benchwatch_bn.diagnosis.jumps import ESTIMATE
 from benchwatch_bn.diagnosis.layout import Layout, moved
 from benchwatch_bn.diagnosis.patterns.tracking import PatternTracker
 from benchwatch_bn.diagnosis.point_checks import excess
@@ -75,7 +76,9 @@ class LearnedTracker:
         reasons = unjudged[:, self._layout.evidence.sensor]
         doubted = (reasons >= 0) | (reasons == UNSEEN)
         values, units = maps.readings(0.0, expected.values), maps.reading_units(expected.values)
-        shifts = maps.readings(self._beliefs.shifts[:, 0] @ self._spreading.T, expected.values)
+        shifts = maps.readings(
+            self._beliefs.shifts[:, ESTIMATE] @ self._spreading.T, expected.values
+        )
         shifts = self._shown(shifts - values)
         shifts[:, self._layout.points.sensor] = np.where(beyond != 0, beyond, np.nan)
         return Verdicts(
@@ -97,9 +100,7 @@ class LearnedTracker:
     def explain(self, row: int, fault: int | None) -> Floats:
         catalogue, missing = self._stream.catalogue, np.isnan(self._departures[row])
         own, graph = self._layout.fault_of == fault, self._parameters.graph
-        accused = (
-            catalogue.causes.unknown if fault is None else catalogue.states[:, own].any(axis=1)
-        )
+        accused = catalogue.causes.unknown if fault is None else catalogue.states @ own > 0
         step = self._beliefs.take(row)
         nats = evidence_for(accused, step, missing, catalogue.causes, graph, self._spreading)
         if self._patterns and fault is not None:
@@ -157,13 +158,13 @@ class LearnedTracker:
         first = max([len(steps.starts) - _HANDED_OVER, 0, *np.flatnonzero(steps.starts)[-1:]])
         if steps.starts.any():
             self._recent, self._held = deque(), 0
-        self._recent.append(_Steps(*(part[first:].copy() for part in steps)))
+        self._recent.append(_Steps._make(part[first:].copy() for part in steps))
         self._held += len(steps.starts) - first
         while self._held - len(self._recent[0].starts) >= _HANDED_OVER:
             self._held -= len(self._recent.popleft().starts)
 
     def _take_over(self, previous: "LearnedTracker") -> None:
-        """Go through the run's last steps as this model sees them, so that it starts with no dip."""
+        """Go through the run's last steps as this model sees them, so that belief has no dip."""
         old, new, stream = previous._layout, self._layout, previous._stream
         readings, history, starts = map(np.concatenate, zip(*previous._recent, strict=True))
         if previous._held >= _HANDED_OVER:  # what began before those steps is believed still

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
+from benchwatch_bn.diagnosis.jumps import ALLOWED, ESTIMATE, VARIANCE
 from benchwatch_bn.diagnosis.shifts import Graph
 
 # How a cause moves a sensor: not at all; its residual as cases showed; its reading one way by
@@ -19,10 +20,13 @@ MOST_COINCIDING = 5
 JUMP_CHANCE = 0.1  # that a healthy sensor shifts at an onset
 SIZES = 2.5 * 2.2 ** np.arange(10)  # of an unknown shift, in units of the sensor's wander
 _SIZE_SPREAD, _BEYOND = 0.35, 30.0  # as shares of a size; the largest stands for all beyond it
-_SIDE_EFFECT = 0.3  # as a share of a fault's size
+_SIDE_EFFECT = 0.12  # as a share of a fault's size
+_LARGE = 15.0  # wanders; a fault that is larger shows that much more in each of its sensors
+_MOST_STRAINED = 3  # sensors that are tried as causes of their own
 _WORTH_GROWING = 4.0  # nats below the best with as many causes, or with one less
 _BASES, _REACH, _KEPT = 3, 12.0, 512  # combinations grown at a time; nats below the best; room
 
+_HEALTH, _BASE, _TRIAL = range(3)  # the rows of the workspace
 # A row of the workspace holds what a sensor is given, then what follows for it.
 _KIND, _SIZE, _MEAN, _VARIANCE, _FOLLOW, _ABSENT, _SIDE, _SIDE_SIZE, _OFFSET, _BLUR = range(10)
 _FIT, _OWN, _OWN_VARIANCE, _SHIFT, _SHIFT_VARIANCE = range(10, 15)
@@ -41,11 +45,6 @@ class Causes(NamedTuple):
     unknown: Flags  # [cause]; no named fault
     wander: Floats  # [sensor]
     jumps: Floats  # [sensor, octave]; the variance of a shift in health that lasts 2^octave steps
-    side_size: float
-    slack: float
-    glitch: float
-    kn: Floats
-    levels: Floats
 
 
 class Weighed(NamedTuple):
@@ -125,7 +124,7 @@ def _weigh(
     """The log-likelihood of the causes together. Sensors given as in row `like` reuse its fit."""
     rows, (order, bounds, parents, weights) = weighed.rows, graph
     kinds, sizes, variances, sides = causes.kinds, causes.sizes, causes.variances, causes.sides
-    rows[row, :, :_FIT] = 0.0
+    rows[row].fill(0.0)
     for cause in members:
         if cause < 0:
             break
@@ -136,7 +135,10 @@ def _weigh(
                 rows[row, i, _MEAN] += sizes[cause, i]
                 rows[row, i, _VARIANCE] += variances[cause, i]
             elif kind:
-                strength, named = strength + (shifts[0, i] / causes.wander[i]) ** 2, named + 1
+                strength, named = (
+                    strength + (shifts[ESTIMATE, i] / causes.wander[i]) ** 2,
+                    named + 1,
+                )
                 size, absent = sizes[cause, i], causes.absences[cause]
                 if rows[row, i, _KIND]:  # moved by two causes, which add or may cancel
                     same = kind < ANY > rows[row, i, _KIND] and size * rows[row, i, _SIZE] > 0
@@ -146,9 +148,9 @@ def _weigh(
                 rows[row, i, _FOLLOW], rows[row, i, _ABSENT] = causes.follows[cause], absent
         for i in order:
             if kinds[cause, i] == SIGNED == rows[row, i, _KIND]:  # a large fault shows in all
-                rows[row, i, _SIZE] *= max(np.sqrt(strength / named) / causes.kn[4], 1.0)
+                rows[row, i, _SIZE] *= max(np.sqrt(strength / named) / _LARGE, 1.0)
             if sides[cause, i]:
-                size = causes.side_size * np.sqrt(strength / named) * causes.wander[i]
+                size = _SIDE_EFFECT * np.sqrt(strength / named) * causes.wander[i]
                 rows[row, i, _SIDE] = max(rows[row, i, _SIDE], sides[cause, i])
                 rows[row, i, _SIDE_SIZE] = max(rows[row, i, _SIDE_SIZE], size)
     total = 0.0
@@ -164,14 +166,22 @@ def _weigh(
         whole = kind in (SIGNED, STATED)
         rows[row, i, _OFFSET] = -move if whole else -error
         rows[row, i, _BLUR] = move_variance if whole else error_variance
-        alike = like >= 0
+        alike = like != row
         for column in range(_FIT):
             alike = alike and rows[row, i, column] == rows[like, i, column]
         if alike:
             for column in range(_FIT, _MOVE):
                 rows[row, i, column] = rows[like, i, column]
         else:
-            _fit(rows, row, i, shifts[0, i], shifts[1, i], shifts[2, i], weighed.parts)
+            _fit(
+                rows,
+                row,
+                i,
+                shifts[ESTIMATE, i],
+                shifts[VARIANCE, i],
+                shifts[ALLOWED, i],
+                weighed.parts,
+            )
         total += rows[row, i, _FIT]
         own, spread = rows[row, i, _OWN], rows[row, i, _OWN_VARIANCE]
         # The reading's move, and the part of it that the children do not follow.
@@ -183,7 +193,7 @@ def _weigh(
             rows[row, i, _ERROR] = (1 - follow) * excess
             rows[row, i, _ERROR_VARIANCE] = (1 - follow) * (spread + follow * excess**2)
         if missing[i]:  # its children were set against its estimate, so the rest shows in them
-            hidden = rows[row, i, _SHIFT] - shifts[0, i]
+            hidden = rows[row, i, _SHIFT] - shifts[ESTIMATE, i]
             rows[row, i, _MOVE] -= hidden
             rows[row, i, _ERROR] -= hidden
             rows[row, i, _MOVE_VARIANCE] = 0.0
@@ -191,13 +201,13 @@ def _weigh(
     return total
 
 
-@kernel
 def fits(
-    causes: Causes, graph: Graph, members: Ints, shifts: Floats, missing: Flags, weighed: Weighed
+    causes: Causes, graph: Graph, members: Ints, shifts: Floats, missing: Flags
 ) -> tuple[Floats, Floats]:
     """By sensor: its part of a combination's log-likelihood, and its reading's move under it."""
-    _weigh(causes, graph, members, shifts, missing, weighed, 0, -1)
-    return weighed.rows[0, :, _FIT].copy(), weighed.rows[0, :, _MOVE].copy()
+    weighed = room(len(missing))
+    _weigh(causes, graph, members, shifts, missing, weighed, _HEALTH, _HEALTH)
+    return weighed.rows[_HEALTH, :, _FIT], weighed.rows[_HEALTH, :, _MOVE]
 
 
 @kernel
@@ -206,70 +216,96 @@ def combinations(
 ) -> int:
     """Fill `weighed` with the likely combinations and their log posteriors; returns their number.
 
-    `shifts` is [(estimate, its variance, the variance of a healthy jump), sensor].
+    Health is the first. `shifts` is [row, sensor], with the rows of `jumps`.
     """
-    members, scores, rows = weighed.members, weighed.scores, weighed.rows
-    members[0], count, first = -1, 1, 0
-    scores[0] = _weigh(causes, graph, members[0], shifts, missing, weighed, 0, -1)
-    strained = np.empty(len(missing), np.bool_)
-    last = -np.inf
+    members, scores, strained = weighed.members, weighed.scores, np.empty(len(missing), np.bool_)
+    # As variables, or numba would compile `_weigh` anew for each pair of constants.
+    health, base_row, trial = np.array([_HEALTH, _BASE, _TRIAL])
+    members[0].fill(-1)
+    scores[0] = _weigh(causes, graph, members[0], shifts, missing, weighed, health, health)
+    first, count, last = health, health + 1, -np.inf
     for depth in range(MOST_COINCIDING):
-        # The last cause moves any sensors at all, so nothing is added to it.
-        open_ended = np.where(members[first:count, max(depth - 1, 0)] == len(priors) - 1, np.inf, 0)
-        bases = (
-            first
-            + np.argsort(open_ended - scores[first:count])[: min(_BASES, (open_ended == 0).sum())]
-        )
-        first = count
-        if not len(bases) or scores[bases[0]] < last - _WORTH_GROWING:
-            break
-        last, best = scores[bases[0]], scores[bases[0]] - _REACH
-        for base in bases:
-            if scores[base] < last - _WORTH_GROWING:
+        grown, end, floor = np.inf, count, -np.inf
+        for turn in range(_BASES):
+            base = _next_best(weighed, first, end, grown, len(priors) - 1)
+            if base < 0 or scores[base] < last - _WORTH_GROWING:
                 break
-            prior = scores[base] - _weigh(
-                causes, graph, members[base], shifts, missing, weighed, 1, 0
+            grown = scores[base]
+            if turn == 0:
+                last, floor = grown, grown - _REACH
+            prior = grown - _weigh(
+                causes, graph, members[base], shifts, missing, weighed, base_row, health
             )
-            _mark_strained(graph, shifts, rows, strained)
+            _mark_strained(graph, shifts, weighed.rows[base_row], strained)
             for cause in range(len(priors)):
                 if count == len(scores) or not _may_join(causes, cause, members[base], strained):
                     continue
-                members[count] = members[base]
-                members[count, depth] = cause
-                members[count, : depth + 1].sort()
-                if _is_among(members, first, count):
-                    continue
-                score = _weigh(causes, graph, members[count], shifts, missing, weighed, 2, 1)
-                scores[count] = score = score + prior + priors[cause]
-                best = max(best, score - _REACH)
-                count += score > best
-    return count
+                _join(members[base], depth, cause, members[count])
+                if not _is_among(members, end, count):
+                    score = _weigh(
+                        causes, graph, members[count], shifts, missing, weighed, trial, base_row
+                    )
+                    scores[count] = score = score + prior + priors[cause]
+                    floor = max(floor, score - _REACH)
+                    count += score > floor
+        first = end
+    return int(count)
 
 
 @kernel
-def _mark_strained(graph: Graph, shifts: Floats, rows: Floats, strained: Flags) -> None:
-    """The sensors that the base leaves far from what it expects, and their parents."""
-    strained[:] = False
-    for i in graph.order:
-        expected = rows[1, i, _MEAN] + rows[1, i, _OFFSET]
-        variance = shifts[1, i] + rows[1, i, _VARIANCE] + rows[1, i, _BLUR]
-        if rows[1, i, _KIND] <= SEEN and (shifts[0, i] - expected) ** 2 > 6 * variance:
-            strained[i] = True
-            for edge in range(graph.bounds[i], graph.bounds[i + 1]):
-                strained[graph.parents[edge]] = True
+def _next_best(weighed: Weighed, first: int, end: int, below: float, many: int) -> int:
+    """Or -1. The cause `many` moves any sensors at all, so nothing is added to it."""
+    best, top = -1, -np.inf
+    for place in range(first, end):
+        if top < weighed.scores[place] < below and weighed.members[place].max() < many:
+            best, top = place, weighed.scores[place]
+    return best
+
+
+@kernel
+def _mark_strained(graph: Graph, shifts: Floats, base: Floats, strained: Flags) -> None:
+    """The sensors that the base leaves furthest from what it expects, and their parents."""
+    strained.fill(False)
+    ceiling = np.inf
+    for _ in range(_MOST_STRAINED):
+        worst, top = -1, 6.0
+        for i in graph.order:
+            variance = (
+                shifts[VARIANCE, i] + shifts[ALLOWED, i] / 4 + base[i, _VARIANCE] + base[i, _BLUR]
+            )
+            strain = (shifts[ESTIMATE, i] - base[i, _MEAN] - base[i, _OFFSET]) ** 2 / variance
+            if base[i, _KIND] <= SEEN and top < strain < ceiling:
+                worst, top = i, strain
+        if worst < 0:
+            break
+        strained[worst], ceiling = True, top
+        for edge in range(graph.bounds[worst], graph.bounds[worst + 1]):
+            strained[graph.parents[edge]] = True
 
 
 @kernel
 def _may_join(causes: Causes, cause: int, members: Ints, strained: Flags) -> bool:
+    """More than two sensors that are off on their own are the cause that moves many."""
+    unknown = 0
     for member in members:
         if member >= 0 and causes.clashes[member, cause]:
             return False
-    if causes.unknown[cause]:
-        for i in range(len(strained)):
-            if strained[i] and causes.kinds[cause, i]:
-                return True
-        return False
-    return True
+        unknown += member >= 0 and causes.unknown[member]
+    if not causes.unknown[cause]:
+        return True
+    for i in range(len(strained) if unknown < 2 else 0):
+        if strained[i] and causes.kinds[cause, i]:
+            return True
+    return False
+
+
+@kernel
+def _join(base: Ints, size: int, cause: int, joined: Ints) -> None:
+    """In ascending order, so that equal combinations look alike."""
+    joined.fill(-1)
+    for place in range(size):
+        joined[place], cause = min(base[place], cause), max(base[place], cause)
+    joined[size] = cause
 
 
 @kernel

@@ -7,7 +7,6 @@ three lags. A function belongs to each point that it reads, so an edge is a bloc
 from dataclasses import dataclass
 
 import numpy as np
-from knobs import K
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.features.history import AGE, LAGS, SILENCE
@@ -17,6 +16,8 @@ _KNOTS = {0: (0.05, 0.25, 0.5, 0.75, 0.95), 3: (0.25, 0.75), 5: (0.25, 0.75)}  #
 _RIDGES_PER_PAIR, _MOST_RIDGES = 48, 160
 QUICK = 3  # the lags below this follow transients; the others, heat
 _LASTING = 5  # the lag over 100 steps
+_LONG = 6  # the lags from this one on span a warm-up
+_LEAST_SCALE = 0.15  # of a point's largest value
 _FARTHEST = 1e3  # standard deviations
 
 
@@ -56,8 +57,8 @@ class Basis:
     def functions(self, history: Floats) -> Floats:
         """[step, function]"""
         scaled = self.scaled(history)
-        if K("clip", 1):
-            scaled[:, QUICK:] = scaled[:, QUICK:].clip(self.low[QUICK:], self.high[QUICK:])
+        # Few runs are behind the weights of slow lags, so those are not extrapolated.
+        scaled[:, QUICK:] = scaled[:, QUICK:].clip(self.low[QUICK:], self.high[QUICK:])
         flat = scaled.reshape(len(history), len(self.directions))
         values = np.ones((len(history), len(self.groups)))
         if len(self.centre):
@@ -90,14 +91,14 @@ def choose_basis(history: Floats, seed: int) -> Basis:
     lags = np.ma.masked_array(history[:, :SILENCE], unknown(history)[:, None].repeat(SILENCE, 1))
     centre, size = lags[:, 0].mean(axis=0).filled(0), abs(lags[:, 0]).max(axis=0).filled(1)
     # A point that was held still must not make a map of its own noise.
-    scale = np.maximum(lags[:, 0].std(axis=0).filled(1), K("sf", 0.15) * size + 1e-9)
+    scale = np.maximum(lags[:, 0].std(axis=0).filled(1), _LEAST_SCALE * size + 1e-9)
     scaled = ((lags - centre) / scale).filled(0)
     sample = scaled[:: len(scaled) // 2048 + 1]
 
     names = ["constant", *["start"] * (len(LAGS) - 2) * (points > 0)]
     for lag in range(len(LAGS)):
         names += [
-            f"{('slow' if lag < K('long', 6) else 'long') if lag >= QUICK else min(lag, 1)} {p}"
+            f"{('slow' if lag < _LONG else 'long') if lag >= QUICK else min(lag, 1)} {p}"
             for p in range(points)
         ]
     directions, offsets = [], []
@@ -112,11 +113,9 @@ def choose_basis(history: Floats, seed: int) -> Basis:
         read = random.choice(points, min(points, 2 + ridge % 2), replace=False)
         span = ((0, 1), (0, 1), (0, QUICK), (QUICK - 1, len(LAGS) - 1))[ridge // 2 % 4]
         directions.append(np.zeros((len(LAGS), points)))
-        directions[-1][random.integers(*span, len(read)), read] = K("gain", 1) * random.normal(
-            size=len(read)
-        )
+        directions[-1][random.integers(*span, len(read)), read] = random.normal(size=len(read))
         offsets.append(np.vdot(directions[-1], sample[int(random.random() * len(sample))]))
-        names.append(f"ridge {span} {sorted(read) if K('rg', 0) else 0}")
+        names.append(f"ridge {span}")
     return Basis(
         centre,
         scale,

@@ -4,21 +4,20 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from knobs import K
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.features.basis import QUICK, Basis, choose_basis, unknown
 from benchwatch_bn.features.history import AGE, SILENCE
 from benchwatch_bn.features.maps import Maps, compressed
-from benchwatch_bn.features.regression import Regression, moments_of, regress
+from benchwatch_bn.features.regression import FOLDS, Regression, moments_of, regress
 from benchwatch_bn.features.scales import knee_of, rounding_of
 
 LEAST_CASES = 40  # of health, before a sensor is judged
 _DRAWS = 12
 _BEND = 0.5  # the share of its slope by which a map may be wrong beyond the range seen
-_ELASTICITY = K(
-    "el", 0.15
-)  # a sensor's relative change for that of a point which has not been varied
+_ELASTICITY = 0.15  # a sensor's relative change for that of a point which has not been varied
+_THERMAL_SLOPE = 0.8
+_ROUGH_RIDGE = 5e-3
 _SWITCH_NOISE = 0.15  # so that a switch in a state never seen counts as about 7 σ
 _NEIGHBOURS = np.full(9, 1 / 9)  # the steps whose errors say how far one can be trusted
 _STEPS_AS_ONE = 32
@@ -64,16 +63,12 @@ def fit_maps(health: Health, choose: Callable[[int, Candidate], Flags], seed: in
     )
     centre, scale = values.mean(axis=0).filled(0), np.maximum(values.std(axis=0).filled(0), floor)
 
-    functions, reads, folds = (
-        basis.functions(health.history),
-        basis.reads,
-        int(health.folds.max()) + 1,
-    )
-    weights = np.zeros((folds + 1, len(reads) + 1, len(known)))  # without each fold, then with all
+    functions, reads = basis.functions(health.history), basis.reads
+    weights = np.zeros((FOLDS + 1, len(reads) + 1, len(known)))  # without each fold, then with all
     draws = np.zeros((len(reads), _DRAWS, len(known)))
     noise = np.random.default_rng(seed).normal(size=(len(reads) + 1, _DRAWS))
     targets, fitter = ((values - centre) / scale).filled(0), _Fitter(basis, functions, health)
-    for sensor in np.flatnonzero(known):
+    for sensor in np.flatnonzero(known).tolist():
         regression, candidate = fitter.fit(sensor, targets, floor[sensor] / scale[sensor])
         used = _used(reads, choose(sensor, candidate))
         weights[:, :, sensor] = scale[sensor] * regression.solve_folds(used)
@@ -92,11 +87,9 @@ def fit_maps(health: Health, choose: Callable[[int, Candidate], Flags], seed: in
     )
     early = health.history[:, AGE].max(axis=1, initial=0) < _OPENING
     opening = squares[early].sum(axis=0).filled(0) / max(early.sum(), 1)
-    lagging = np.sqrt(
-        K("lg", 0.25) * _lagging(basis, sample, whole) + K("lo", 1) * (opening - units**2).clip(0)
-    )
+    lagging = np.sqrt(_lagging(basis, sample, whole) / 4 + (opening - units**2).clip(0))
     magnitudes = np.where(knees > 0, 1, np.abs(centre) + scale)
-    slopes = _slopes(basis, swings, magnitudes, (lagging > K("th", 1) * units) & (knees == 0))
+    slopes = _slopes(basis, swings, magnitudes, (lagging > units) & (knees == 0))
     maps = Maps(basis, knees, whole, draws, swings, slopes, lagging, units, floor / units, known)
     return Fitted(maps, held_out, offsets)
 
@@ -120,14 +113,13 @@ class _Fitter:
         )
         trust, gram = np.ones(len(table)), table.T @ table / len(table)
         if len(self._basis.centre):
-            rough = np.linalg.solve(gram[:-1, :-1] + K("rr", 5e-3) * np.eye(size), gram[:-1, -1])
+            rough = np.linalg.solve(gram[:-1, :-1] + _ROUGH_RIDGE * np.eye(size), gram[:-1, -1])
             errors = np.convolve((table @ np.r_[-rough, 1]) ** 2, _NEIGHBOURS, "same") + floor**2
             trust = 1 / (errors + np.median(errors))
         moments = moments_of(
             table,
             health.runs[rows],
             health.folds[rows],
-            health.folds.max() + 1,
             trust / trust.mean(),
         )
         regression = regress(moments, self._groups, size, floor)
@@ -167,15 +159,16 @@ def _swings(basis: Basis, history: Floats, weights: Floats) -> Floats:
 def _slopes(basis: Basis, swings: Floats, magnitudes: Floats, thermal: Flags) -> Floats:
     """[point, sensor]. A point that has hardly varied may matter although nothing has shown it.
 
-    A sensor that lags is likely a temperature, and follows the weather degree for degree.
+    A sensor that lags is likely a temperature, and follows the weather almost degree for degree.
     """
     sizes = np.abs(basis.centre) / basis.scale + 1
     untried = np.outer(_ELASTICITY / sizes, magnitudes)
     alike = (
-        np.minimum(K("deg", 0.8) * basis.scale[:, None], np.outer(1 / sizes, magnitudes)) * thermal
+        np.minimum(_THERMAL_SLOPE * basis.scale[:, None], np.outer(1 / sizes, magnitudes)) * thermal
     )
     varied = (basis.high[0] - basis.low[0]) / sizes
-    return np.hypot(_BEND * swings, np.maximum(untried, alike) / (1 + (2 * varied[:, None]) ** 2))
+    untried = np.maximum(untried, alike) / (1 + (2 * varied[:, None]) ** 2)
+    return np.asarray(np.hypot(_BEND * swings, untried))
 
 
 def _lagging(basis: Basis, history: Floats, weights: Floats) -> Floats:

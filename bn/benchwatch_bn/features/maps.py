@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from knobs import K
 
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.features.basis import Basis, unknown
 from benchwatch_bn.features.history import AGE
 
 LARGEST_DEPARTURE = 1e4
-_SETTLING = K("st", 200.0)  # steps
+_SETTLING = 200.0  # steps
 
 
 class Expectation(NamedTuple):

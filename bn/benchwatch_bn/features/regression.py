@@ -12,10 +12,11 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
 
+FOLDS = 4
 _BRIEF, _BLOCK = 8, 64  # steps
-from knobs import K
 
-_ROUNDS = int(K("rounds", 6))
+_ROUNDS = 6
+_THRIFT = 2.0  # a group must earn its place twice over: chance weights on slow lags carry far
 _FIRST_PRIOR = 0.05  # of the sensor's variance
 _FLAT = 1e6
 
@@ -28,8 +29,13 @@ class Moments:
     freedom: Floats  # [scale]
 
 
-def moments_of(table: Floats, runs: Ints, folds: Ints, count: int, weights: Floats) -> Moments:
-    grams, freedom = np.zeros((count, 4, table.shape[1], table.shape[1])), np.zeros(4)
+def moments_of(
+    table: Floats, runs: Ints, folds: Ints | None = None, weights: Floats | None = None
+) -> Moments:
+    """Without `folds`, all rows are in one."""
+    folds = 0 * runs if folds is None else folds
+    weights = np.ones(len(runs)) if weights is None else weights
+    grams, freedom = np.zeros((folds.max() + 1, 4, table.shape[1], table.shape[1])), np.zeros(4)
     for fold in np.unique(folds):
         means, ids = table[folds == fold], runs[folds == fold]
         sizes = weights[folds == fold]
@@ -53,6 +59,13 @@ def block_starts(starts: Flags, width: int) -> Ints:
     return np.flatnonzero((rows - np.maximum.accumulate(rows * starts)) % width == 0)
 
 
+def block_means(values: Floats, firsts: Ints) -> tuple[Floats, Floats]:
+    """[block, column]: the mean of what is present, or 0; and how much that is."""
+    present = ~np.isnan(values)
+    counts = np.add.reduceat(present.astype(float), firsts)
+    return np.add.reduceat(np.where(present, values, 0), firsts) / counts.clip(1), counts
+
+
 @dataclass(frozen=True)
 class Regression:
     """One sensor's normal equations, by fold. Any subset of the functions can be solved."""
@@ -68,7 +81,7 @@ class Regression:
 
     def solve_folds(self, used: Flags) -> Floats:
         """[fold + 1, function]: without each fold, and then with all."""
-        return np.array([self.solve(used, fold) for fold in range(len(self.pulls) + 1)])
+        return np.array([self.solve(used, fold) for fold in range(FOLDS + 1)])
 
     def evidence(self, used: Flags) -> float:
         """The log marginal likelihood, up to a constant."""
@@ -104,7 +117,7 @@ def regress(moments: Moments, groups: Ints, column: int, floor: float) -> Regres
         used = (1 - covariance.diagonal() / prior).clip(0) * ~flat
         sizes = np.bincount(members, weights**2 * ~flat) + 1e-9
         prior = np.where(
-            flat, _FLAT, (sizes / (K("sp", 2) * np.bincount(members, used) + 1e-3))[members]
+            flat, _FLAT, (sizes / (_THRIFT * np.bincount(members, used) + 1e-3))[members]
         )
         left = squares - 2 * pulls @ weights + grams @ weights @ weights
         left += grams.reshape(4, -1) @ covariance.ravel()

@@ -40,6 +40,7 @@ class OnlineLearner:
     ['add']
     """
 
+    _state: State
     _waiting: list[Memory]  # cases that no round has seen yet
     _evidence: Evidence | None  # the last round's, until the network has been fitted from it
     _network: Network | None

@@ -1,1 +1,1 @@
-"""Telling labelled conditions apart by the patterns of their departures, calibrated on held-out cases."""
+"""Telling labelled conditions apart by their departures' patterns, where shifts cannot."""

@@ -44,8 +44,8 @@ def fit_patterns(
     links: Floats,
     reach: Flags,
     random: np.random.Generator,
-) -> tuple[Patterns, Floats]:
-    """Also each condition's held-out log-loss. `reach` is [state, sensor]."""
+) -> tuple[Patterns, float]:
+    """Also the held-out log-loss, as a mean of the conditions'. `reach` is [state, sensor]."""
     memory, floor = departures.memory, departures.maps.floor
     conditions = [layout.hypothesis(label) for label in departures.labels]
     states = layout.membership(conditions)
@@ -71,7 +71,7 @@ def fit_patterns(
             layer=layer,
             shared=shared,
             links=links,
-            reach=states @ reach > 0,
+            reach=(states @ reach).sum(axis=0) > 0,
             least=least,
         )
         forms.append(fit(None))
@@ -80,7 +80,7 @@ def fit_patterns(
             form, held = fit(fold), cases.folds == fold
             evidence[-1][held] = form.evidence(form.scorer(len(states)), cases.layers[layer, held])
     (settling, _), (settled, losses) = _calibrations(cases, np.array(evidence), forms, states)
-    return Patterns(conditions, calm, forms, settled, settling), losses
+    return Patterns(conditions, calm, forms, settled, settling), float(losses.mean())
 
 
 def _groups(cases: _Cases, random: np.random.Generator) -> Iterator[tuple[int, bool, Groups]]:

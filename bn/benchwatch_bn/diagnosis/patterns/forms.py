@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from knobs import K
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.layout import Hypothesis
@@ -18,7 +17,7 @@ from benchwatch_bn.diagnosis.patterns.cells import Cells, Scorer
 from benchwatch_bn.diagnosis.patterns.moments import Groups
 from benchwatch_bn.features.windows import AVERAGE, READING, SPREAD, Inputs
 
-_HEAVY_TAILS, _LIGHT_TAILS = 8.0, K("lt", 100.0)  # degrees of freedom
+_HEAVY_TAILS, _LIGHT_TAILS = 8.0, 100.0  # degrees of freedom
 _TRUSTED_NATS = 4.0
 _STRAY = 2.0  # the squared distance per sensor at which evidence is halved
 
@@ -93,19 +92,15 @@ def fit_form(
     reach: Flags,
     least: Floats,
 ) -> Form:
-    """`reach` is [condition, sensor]: a sensor that no edge lets a condition move is as in all."""
+    """`reach` marks the sensors that a fault's edge leads to. The others are alike in all."""
     condition, count, mean, scatter = groups.without(held_out)
-    if K("full", 0) == 2 or (K("full", 0) == 1 and shared):
-        links = np.tri(len(links), k=-1)
     pooled = np.ones(len(count), bool) if shared else condition == 0
     covariance = scatter[pooled].sum(axis=0, keepdims=True) / count[pooled].sum()
     cases = count[pooled].sum(keepdims=True)
     if not shared:
         prior = len(least)  # cases' worth of health's covariance
         cases = count + prior
-        covariance = (scatter + prior * covariance) / cases[:, None, None] + K(
-            "wa", 1
-        ) * groups.wander(held_out)
+        covariance = (scatter + prior * covariance) / cases[:, None, None] + groups.wander(held_out)
     weights, noise = regressions(covariance + np.diag(least**2), links, cases)
     weights, noise = (
         np.broadcast_to(a, (len(count), *a.shape[1:])).copy() for a in (weights, noise)
@@ -116,14 +111,9 @@ def fit_form(
     between = ((mean - centre).T * count) @ (mean - centre)
     overall = (scatter.sum(axis=0) + between) / count.sum() + np.diag(least**2)
     usual_weights, usual_noise = regressions(overall[None], links, count.sum(keepdims=True))
-    cells, sensors = np.nonzero(
-        ~reach[condition] & ~reach.any(axis=0) if K("bind", 1) else np.zeros((0, 0))
-    )
-    weights[cells, sensors], noise[cells, sensors] = (
-        usual_weights[0, sensors],
-        usual_noise[0, sensors],
-    )
-    intercepts[cells, sensors] = (centre - usual_weights[0] @ centre)[sensors]
+    still = ~reach
+    weights[:, still], noise[:, still] = usual_weights[0, still], usual_noise[0, still]
+    intercepts[:, still] = (centre - usual_weights[0] @ centre)[still]
     edges = np.array(np.nonzero(links))
     return Form(layer, shared, condition, count, intercepts, noise, weights[:, *edges], edges)
 

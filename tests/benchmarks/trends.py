@@ -33,6 +33,8 @@ def forecasts(folder, hours, seed):
         {
             "BENCHWATCH_STATE_DIR": str(folder / "none"),
             f"BENCHWATCH_SENSORS__{SENSOR.upper()}__LIMITS__LOW": str(LIMIT),
+            # Or each stop of the engine would trip it.
+            f"BENCHWATCH_SENSORS__{SENSOR.upper()}__LIMITS__ON_DELAY": "3s",
         },
     )
     engine = Engine(seed, warm=False)
@@ -74,7 +76,7 @@ def scored(life, asked):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hours", type=int, nargs="+", default=[20, 30, 50, 100])
+    parser.add_argument("--hours", type=int, nargs="+", default=[20, 50, 100])
     parser.add_argument(
         "--seed", type=int, default=1, help="of the first clog; each takes the next"
     )

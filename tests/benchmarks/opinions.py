@@ -1,5 +1,6 @@
 """Second opinions on the public data sets, through the CLI; and PSO-DBN-ELM on the oil system."""
 
+import shutil
 import sys
 import tempfile
 import time
@@ -23,6 +24,8 @@ TARGETS = {
     "cmapss": (0.76, 0.45),
     "skab": (0.90, 0.30),
 }
+SETS = (*DATA_SETS, "liu_ice")
+MOST_COST = 1.05  # of pooling, in the network's log-loss
 OIL_SEEDS, SEARCH_SECONDS = 5, 20
 
 
@@ -51,9 +54,13 @@ def step_seconds(model, test):
 
 
 def measure(name, folder):
-    train, test = (public_data(f"{name}/{part}.csv.gz") for part in ("train", "test"))
+    source = name if name in DATA_SETS else f"engines/{name}"
+    train, test = (public_data(f"{source}/{part}.csv.gz") for part in ("train", "test"))
     config, out = folder / f"{name}.toml", folder / f"{name}.csv"
-    benchwatch("init", "--from-log", train, "--label", "label", "--ignore", "run", "-o", config)
+    if name in DATA_SETS:
+        benchwatch("init", "--from-log", train, "--label", "label", "--ignore", "run", "-o", config)
+    else:
+        shutil.copy(public_data(f"{source}/bench.toml"), config)
     seconds = command_seconds(BENCHWATCH, "train", config, train, "--second-opinions")
     benchwatch("replay", config, test, "--out", out, "--detail")
     labelled, replayed = (pl.read_csv(path, infer_schema_length=None) for path in (test, out))
@@ -69,14 +76,20 @@ def measure(name, folder):
 def public_sets(names, folder):
     results = {name: measure(name, folder) for name in names}
     baselines = pl.read_csv(public_data("baselines.tsv"), separator="\t")
-    header("Accuracy / log-loss", "Pooled", "Network", "Best baselines", "Beaten", "Target", "")
-    for name, (table, *_) in results.items():
+    header("Accuracy / log-loss", "Pooled", "Best baselines", "Beaten", "Target", "")
+    for name in filter(TARGETS.get, names):
+        table = results[name][0]
         peers = baselines.filter(pl.col("set") == name)
         best, ours = (peers["accuracy"].max(), peers["log_loss"].min()), scores(table, "")
-        pairs = ours, scores(table, "network:"), best, TARGETS[name]
+        pairs = ours, best, TARGETS[name]
         cells = [f"{accuracy:.4f} / {loss:.4f}" for accuracy, loss in pairs]
-        beats = [ours[0] >= accuracy and ours[1] <= loss for accuracy, loss in pairs[2:]]
-        row(name, *cells[:3], beats[0], cells[3], beats[1])
+        beats = [ours[0] >= accuracy and ours[1] <= loss for accuracy, loss in pairs[1:]]
+        row(name, *cells[:2], beats[0], cells[2], beats[1])
+    header("Accuracy / log-loss", "Pooled", "Network", "Pooling costs 5% at most")
+    for name, (table, *_) in results.items():
+        pairs = scores(table, ""), scores(table, "network:")
+        cells = (f"{accuracy:.4f} / {loss:.4f}" for accuracy, loss in pairs)
+        row(name, *cells, pairs[0][1] <= MOST_COST * pairs[1][1])
     header("Set", "`train`, wall (CPU)", "300 s", "Added to a step", "1 ms", "Weights")
     for name, (_, (wall, cpu), step, weights) in results.items():
         shares = ", ".join(f"{who} {weight:.2f}" for who, weight in weights.items() if weight)
@@ -116,7 +129,7 @@ def oil_system():
         )
 
 
-def main(parts=(*DATA_SETS, "oil")):
+def main(parts=(*SETS, "oil")):
     if names := [name for name in parts if name != "oil"]:
         with tempfile.TemporaryDirectory() as folder:
             public_sets(names, Path(folder))

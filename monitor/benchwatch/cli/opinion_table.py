@@ -10,7 +10,10 @@ def print_comparison(panel: Panel) -> None:
     console.print("On held-out runs (calibration: mean gap between confidence and accuracy):")
     print_table(_HEADER.split(), map(_cells, panel.comparison))
     if panel.weights[NETWORK] == 1:
-        console.print("No opinion improves on the network: each is published, but has no weight.")
+        console.print(
+            "No opinion improves on the network across runs, which takes three runs of a "
+            "condition to show: each is published, but has no weight."
+        )
 
 
 def _cells(line: Standing) -> list[str]:

@@ -76,13 +76,24 @@ def learner():
     return learner_of((HEALTHY, 150), (CLOG, 50), (HEALTHY, 30), (RUB, 50))
 
 
-@pytest.fixture(scope="module")
-def panel(learner):
-    """Fitted beside a network that knows nothing, so the opinions have the weight."""
+def beside_a_clueless_network(learner):
     held = learner.held_out()
     held = held._replace(probabilities=np.tile(UNSURE, (len(held.faults), 1)))
     clueless = SimpleNamespace(spec=SPEC, departures=learner.departures, held_out=lambda: held)
     return fit_panel(clueless, clock=count().__next__)
+
+
+@pytest.fixture(scope="module")
+def panel(learner):
+    return beside_a_clueless_network(learner)
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+def test_weight_is_not_earned_on_too_few_runs(runs):
+    panel = beside_a_clueless_network(learner_of((HEALTHY, 200), (CLOG, 100), runs=runs))
+    network, logistic, *_ = panel.comparison
+    assert logistic.log_loss < network.log_loss / 2
+    assert network.weight == 1
 
 
 def test_opinions_that_help_get_the_weight_and_name_the_fault(panel):
@@ -103,9 +114,9 @@ def test_a_method_that_does_not_help_gets_no_weight():
     chances = np.array(
         [network, network + rng.normal(0, 0.02, 2000), rng.random(2000), network + 0.09]
     )
-    states = np.stack([chances, 1 - chances], axis=-1)
-    assert_array_equal(fit_weights(states[0], states[1:3], truth), [0, 0])
-    assert_allclose(fit_weights(states[0], states[1:], truth), [0, 0, 0.5], atol=1e-6)
+    states, credited = np.stack([chances, 1 - chances], axis=-1), np.ones(2000, bool)
+    assert_array_equal(fit_weights(states[0], states[1:3], truth, credited), [0, 0])
+    assert_allclose(fit_weights(states[0], states[1:], truth, credited), [0, 0, 0.5], atol=1e-6)
 
 
 def test_calibration_error_is_the_gap_within_each_bin():

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
+from benchwatch_bn.diagnosis.folds import conditions_of
 from benchwatch_bn.opinions.methods.validation import TEMPERATURES, fit_temperature, log_loss
 from benchwatch_bn.opinions.panel.opinion import Filter
 from benchwatch_bn.opinions.predictors import LEAST_PROBABILITY
@@ -13,6 +14,7 @@ _LEAST_GAIN = 0.005  # beyond the toll; any weight can hold back an alarm, so it
 _LEAST_WEIGHT = 0.01
 _MOST_WEIGHT = 0.5  # of all opinions: they may temper the network, but not outvote it
 _EVENNESS = 0.2  # a ridge, as a share of the loss: few runs cannot tell near equals apart
+_LEAST_RUNS = 3  # so that with one held out, both sides have still seen runs differ
 _BINS = 10
 
 
@@ -37,11 +39,23 @@ def fit_filter(scores: Floats, y: Ints) -> Filter:
     return unpack(minimize(loss, start, method="L-BFGS-B", bounds=bounds, tol=1e-4).x)
 
 
-def fit_weights(network: Floats, opinions: Floats, truth: Ints) -> Floats:
-    """The opinions' weights with the least log-loss. `truth` is [step, fault], a state's column."""
+def across_runs(faults: Ints, runs: Ints, folds: Ints) -> Flags:
+    """[step]: whether its run was held out whole, among enough runs of its condition."""
+    steps = np.column_stack([conditions_of(faults)[1], runs])
+    episodes, episode = np.unique(steps, axis=0, return_inverse=True)
+    is_whole = np.bincount(np.unique(np.c_[episode, folds], axis=0)[:, 0]) == 1
+    return np.asarray(is_whole[episode] & (np.bincount(episodes[:, 0]) >= _LEAST_RUNS)[steps[:, 0]])
+
+
+def fit_weights(network: Floats, opinions: Floats, truth: Ints, credited: Flags) -> Floats:
+    """The opinions' weights with the least log-loss. `truth` is [step, fault], a state's column.
+
+    Outside the `credited` steps an opinion can only lose: it may merely have recognised the run.
+    """
     steps = np.arange(len(truth))[:, None]
     network, opinions = network[steps, truth], opinions[:, steps, truth]
-    shifts = np.nan_to_num(opinions - network).reshape(len(opinions), -1)
+    shifts = np.nan_to_num(opinions - network)
+    shifts = np.where(credited[:, None], shifts, shifts.clip(max=0)).reshape(len(opinions), -1)
 
     ridge = -_EVENNESS * np.log(network + LEAST_PROBABILITY).sum() / len(truth)
 

@@ -25,7 +25,7 @@ from benchwatch_bn.opinions.methods.tan import TanClassifier
 from benchwatch_bn.opinions.methods.validation import Trainer
 from benchwatch_bn.opinions.panel.opinion import Filter, Opinion, amend, average
 from benchwatch_bn.opinions.panel.panel import NETWORK, POOLED, Panel, Standing
-from benchwatch_bn.opinions.panel.scoring import figures, fit_filter, fit_weights
+from benchwatch_bn.opinions.panel.scoring import across_runs, figures, fit_filter, fit_weights
 from benchwatch_bn.opinions.panel.study import WHOLE, Study
 
 Progress = Callable[[float], None]
@@ -150,7 +150,8 @@ def _compare(
     scored, firsts = (held.folds >= 0) & (held.faults >= 0).all(axis=1), Layout(spec).healthy
     network, opinions = held.probabilities[scored], opinions[:, scored]
     truth = held.faults[scored] + firsts
-    weights = fit_weights(network, opinions, truth)
+    credited = across_runs(held.faults[scored], held.runs[scored], held.folds[scored])
+    weights = fit_weights(network, opinions, truth, credited)
     yield Standing(NETWORK, *figures(network, truth, firsts), max(1 - weights.sum(), 0))
     for name, opinion, weight, note in zip(METHODS, opinions, weights, notes, strict=True):
         yield Standing(name, *figures(opinion, truth, firsts), weight, *note)

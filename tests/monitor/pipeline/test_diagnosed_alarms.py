@@ -41,12 +41,12 @@ def test_a_clear_fault_is_quick_and_one_that_shares_sensors_waits(rig):
 
 def test_a_fault_that_an_unknown_one_passes_through_is_not_raised(rig):
     rig.run(6, {"hot": 1}, {"flow": 20})
-    rig.run(6, suspects={"flow": 20})
+    rig.run(8, suspects={"flow": 20})
     assert rig.raised() == ["unexplained"]
 
 
 @pytest.mark.parametrize(
-    ("size", "setting", "seconds"), [(3, "", 25), (20, "", 2), (3, "[alarms]\non_delay = 5", 5)]
+    ("size", "setting", "seconds"), [(3, "", 25), (20, "", 5), (3, "[alarms]\non_delay = 5", 5)]
 )
 def test_unexplained_waits_only_for_a_modest_departure(size, setting, seconds):
     rig = ScriptedRig(PUMP + setting)
@@ -54,8 +54,15 @@ def test_unexplained_waits_only_for_a_modest_departure(size, setting, seconds):
     assert delay(rig, "unexplained") == seconds
 
 
+def test_a_faint_fault_must_last(rig):
+    rig.run(20, {"hot": 1}, size=2)
+    rig.run(20)
+    rig.run(30, {"hot": 1}, size=2)
+    assert (rig.raised(), delay(rig, "hot")) == (["hot"], 25)
+
+
 def test_suspects_are_named_with_their_cause_and_size(rig):
-    rig.run(5, suspects={"pressure": -12.5, "flow": 3, "heat": 4})
+    rig.run(8, suspects={"pressure": -12.5, "flow": 3, "heat": 4})
     alarm, steps = rig.pipeline.alarms["unexplained"], rig.of(Steps)[-1]
     assert [(s.sensor, s.cause, s.size) for s in alarm.suspects] == [
         ("pressure", "instrument", -12.5),
@@ -95,7 +102,7 @@ def test_an_acknowledged_unexplained_is_raised_anew_when_it_worsens(rig, worse, 
         rig.restart()
     rig.run(60, suspects={"heat": 6})
     assert rig.state("unexplained") == "acked"
-    rig.run(5, suspects=worse)
+    rig.run(8, suspects=worse)
     assert (rig.raised(), rig.state("unexplained")) == (["unexplained"] * 2, "unacked")
     assert {s.sensor: s.size for s in rig.of(AlarmChanged)[-1].alarm.suspects} == worse
     rig.command("ack", alarm="unexplained")
@@ -118,21 +125,25 @@ def test_a_restart_during_a_known_fault_raises_nothing_while_belief_settles(rig)
     assert (rig.raised(), rig.active()) == (["clog"], ["clog"])
 
 
-def test_a_modest_alarm_that_keeps_returning_lingers_and_clears_in_the_end(rig):
-    for quiet in [60, 300, 200, 900, 2000, 100, 3000]:
-        rig.run(30, {"hot": 1}, size=3)
+@pytest.mark.parametrize("size", [3, 20])
+def test_an_alarm_that_keeps_returning_lingers_and_clears_in_the_end(rig, size):
+    for quiet in [60, 250, 200, 700, 1100, 100, 1500]:
+        rig.run(100, {"hot": 1}, size=size)
         rig.run(quiet)
-    assert (rig.raised(), rig.active()) == (["hot"] * 3, ["hot"])
-    rig.now += 50_000
-    rig.run(700)
+    assert (rig.raised(), rig.active()) == (["hot"] * 2, ["hot"])
+    rig.now += 50_000  # only running counts
+    rig.run(100)
+    assert rig.active() == ["hot"]
+    rig.run(1200)
     assert rig.active() == []
 
 
-def test_a_gross_fault_clears_promptly_each_time(rig):
+def test_a_plain_fault_clears_promptly_after_each_repair(rig):
     for _ in range(3):
-        rig.run(30, {"hot": 1}, size=20)
+        rig.run(100, {"hot": 1}, size=5)
         rig.run(12)
         assert rig.active() == []
+        rig.run(200)
 
 
 def test_a_stop_raises_the_pending_fault_alone(rig):
@@ -159,7 +170,7 @@ def test_a_sensor_that_drifts_in_and_out_of_doubt_does_not_flicker_the_verdict(r
 
 
 def test_the_verdict_follows_a_shelf_and_a_silence_between_steps(rig):
-    rig.run(10, {"hot": 1})
+    rig.run(10, {"hot": 1}, size=5)
     rig.command("shelve", alarm="hot")
     assert rig.pipeline.status.verdict == "partial"
     rig.wait(60)

@@ -65,7 +65,7 @@ def test_one_new_input_does_not_blind_every_sensor(rig, engine):
     rig.events.clear()
     engine.inject("oil_pressure_low", severity=0.7)
     rig.feed(engine.run(120).readings + warmer)
-    assert alarmed(rig, 90) == 1
+    assert alarmed(rig, 60) == 1
     assert "oil_pressure" in {e.sensor for c in rig.of(AlarmChanged) for e in c.alarm.evidence}
 
 

@@ -12,7 +12,7 @@ from benchwatch.config import Config
 from benchwatch.config.checks import RESERVED_FAULT, check_known
 from benchwatch.config.renames import current_fault, current_state
 from benchwatch.pipeline.alarms.conditions import Conditions, Signs, Thresholds, sensor_alarm
-from benchwatch.pipeline.alarms.delays import MODEST_WAIT, Sign, Timer, diagnosed_sign
+from benchwatch.pipeline.alarms.delays import FAINT, NO_SIGN, Sign, Timer, sign_of, wait_by_size
 from benchwatch.pipeline.alarms.lifecycle import NORMAL, next_state
 from benchwatch.pipeline.alarms.rules import Rule, alarm_rules
 from benchwatch.pipeline.alarms.worsening import Acknowledged
@@ -115,7 +115,7 @@ class AlarmBoard:
     def forget_returns(self) -> None:
         """After maintenance an alarm clears without lingering."""
         for timer in self._timers.values():
-            timer.returns, timer.cleared = 0, -math.inf
+            timer.has_returned, timer.returns_until = False, -math.inf
 
     def sounding(self, active: Flags | None = None) -> Flags:
         """By step, or now: whether a fault, `unexplained` or limit alarm is heard."""
@@ -133,14 +133,12 @@ class AlarmBoard:
     ) -> Iterator[AlarmChanged]:
         """Run the delays through the steps, and fill in `active`."""
         times, starts = view.block.rows.times.tolist(), view.block.starts.tolist()
-        settled = view.block.settled.tolist()
         active[rows.start : rows.stop] = self._active
         # By active alarm, the steps that lack the readings which drove it.
         blind = {
             column: view.blind(self.alarms[self.ids[column]]).tolist()
             for column in np.flatnonzero(self._active).tolist()
         }
-        diagnosed = {column for column in blind if column <= signs.unexplained}
         busy = {*blind, *map(self._columns.__getitem__, self._pending)}
         latest: dict[int, int] = {}  # the last step in which each condition held
         for row in rows:
@@ -150,14 +148,8 @@ class AlarmBoard:
                 timer, is_active = self._timers[rule.id], column in blind
                 if starts[row]:
                     timer.since = None
-                if column <= signs.unexplained:
-                    sign = diagnosed_sign(signs, row, column, diagnosed)
-                else:
-                    sign = Sign(signs.on[row][column], signs.off[row][column])
-                if is_active and (
-                    blind[column][row] or (sign.ended and not settled[row] and rule.is_diagnosed)
-                ):
-                    sign = Sign(holds=False, ended=False)
+                is_blind = is_active and blind[column][row]
+                sign = NO_SIGN if is_blind else sign_of(signs, row, column, blind.keys())
                 if sign.holds:
                     latest[column] = row
                 if not is_active:
@@ -166,9 +158,7 @@ class AlarmBoard:
                         busy.remove(column)
                         self._pending.pop(rule.id, None)
                 else:
-                    is_raised = rule.kind == "unexplained" and self._has_worsened(
-                        rule, row, view, signs
-                    )
+                    is_raised = self._has_worsened(rule, row, view, signs)
                 if is_raised:
                     alarm = view.describe(self.alarms[rule.id], rule, row)
                     yield self._raise(alarm, time, (self._worsening if is_active else timer).since)
@@ -176,10 +166,9 @@ class AlarmBoard:
                 elif is_active and timer.is_due_off(rule, sign, time, self._step):
                     yield self._clear(rule, view.probability(rule, row), time)
                     del blind[column]
-                timer.is_gross |= sign.holds and signs.is_gross[row]
+                timer.is_plain |= sign.holds and signs.sizes[row] >= FAINT
                 if is_active != (column in blind):
                     active[row : rows.stop, column] = not is_active
-                    diagnosed = {column for column in blind if column <= signs.unexplained}
                     latest.pop(column, None)
         for column, row in latest.items():
             rule = self._rules[column]
@@ -189,10 +178,11 @@ class AlarmBoard:
                 self._pending[rule.id] = view.describe(self.alarms[rule.id], rule, row)
 
     def _has_worsened(self, rule: Rule, row: int, view: Conditions, signs: Signs) -> bool:
+        if rule.kind != "unexplained" or self.alarms[rule.id].state is not AlarmState.ACKED:
+            return False
         names, time = self._thresholds.names, view.block.rows.times.item(row)
-        is_acked = self.alarms[rule.id].state is AlarmState.ACKED
-        is_worse = is_acked and self._acknowledged.is_exceeded(view.findings.suspicion, row, names)
-        sign = Sign(is_worse, not is_worse, 0 if signs.is_gross[row] else MODEST_WAIT)
+        is_worse = self._acknowledged.is_exceeded(view.findings.suspicion, row, names)
+        sign = Sign(is_worse, not is_worse, wait_by_size(signs, row))
         return self._worsening.is_due_on(rule, sign, time, self._step)
 
     def _refresh(self, rule: Rule, row: int, time: float, view: Conditions) -> None:

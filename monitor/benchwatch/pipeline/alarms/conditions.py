@@ -14,10 +14,9 @@ from benchwatch.pipeline.model import Diagnoser, Findings
 from benchwatch.pipeline.reasons import rounded
 from benchwatch.pipeline.steps import stepper
 from benchwatch.pipeline.steps.screening import Screened
-from benchwatch_bn.arrays import Flags
+from benchwatch_bn.arrays import Flags, Floats
 
 MOST_EVIDENCE = 5
-GROSS = 8.0  # healthy standard deviations
 CANDIDATE_AT = 0.15  # a fault this likely is listed by `unexplained`
 BLIND_SHARE = 1 / 3  # an alarm cannot clear while this much of its evidence is missing
 
@@ -55,7 +54,7 @@ class Thresholds:
         self.names = list(config.sensors)
         self.sensors = list(config.sensors.values())
         self.units = [sensor.unit for sensor in self.sensors]
-        self.filters_modest = config.alarms.on_delay is None
+        self.waits_by_size = [rule.has_default_delay for rule in likely]
         self.places = {name: place for place, name in enumerate(self.names)}
 
 
@@ -68,10 +67,11 @@ class Signs(NamedTuple):
     contested: list[list[bool]]  # [step, fault]; its pattern may be part of another
     is_unwell: list[bool]  # health is ruled out
     is_well: list[bool]
-    is_gross: list[bool]
+    is_settled: list[bool]  # the run is old enough to show that a fault has gone
+    sizes: list[float]  # of the largest departure, in healthy standard deviations
     has_likely_fault: list[bool]
     unexplained: int  # that alarm's place, after the faults'
-    filters_modest: bool
+    waits_by_size: list[bool]  # [diagnosed alarm]
 
 
 @dataclass(frozen=True)
@@ -104,10 +104,11 @@ class Conditions:
             contested=(is_doubted | self.diagnoser.shares_sensors).tolist(),
             is_unwell=is_unwell.tolist(),
             is_well=(wrong < limits.clear_at[place]).tolist(),
-            is_gross=(is_frozen | self._is_gross()).tolist(),
+            is_settled=self.block.settled.tolist(),
+            sizes=np.where(is_frozen, np.inf, self._sizes()).tolist(),
             has_likely_fault=np.asarray(self.likely_faults(slice(None)).any(axis=1)).tolist(),
             unexplained=place,
-            filters_modest=limits.filters_modest,
+            waits_by_size=limits.waits_by_size,
         )
 
     def likely_faults(self, rows: int | slice) -> Flags:
@@ -115,14 +116,13 @@ class Conditions:
         faulty = self.findings.faulty
         return faulty[rows] >= self.thresholds.clear_at[: faulty.shape[1]]
 
-    def _is_gross(self) -> Flags:
-        """So is what has no size: a sensor with states, or all that an imported network says."""
+    def _sizes(self) -> Floats:
+        """Infinite where there is no measure: a suspect with states, or an imported network."""
         suspicion = self.findings.suspicion
         sizes = np.abs(suspicion.shifts) / self.findings.spread
-        is_gross = np.where(np.isnan(sizes), suspicion.probabilities > SUSPECT_AT, sizes >= GROSS)
-        return np.asarray(
-            is_gross.any(axis=1) | np.isnan(sizes).all(axis=1) & self.findings.diagnosed
-        )
+        sizes[np.isnan(sizes) & (suspicion.probabilities > SUSPECT_AT)] = np.inf
+        largest = np.fmax.reduce(sizes, axis=1)
+        return np.where(np.isnan(largest) & self.findings.diagnosed, np.inf, largest)
 
     def _on_and_off(self) -> tuple[Flags, Flags]:
         limits, block, running = self.thresholds, self.block, self.block.running[:, None]

@@ -23,6 +23,7 @@ class Rule(NamedTuple):
     severity: str
     advice: str
     suppressible: bool  # by the engine being off
+    has_default_delay: bool  # the config sets no `on_delay` for it
 
     @property
     def is_diagnosed(self) -> bool:
@@ -37,7 +38,8 @@ def alarm_rules(config: Config, faults: Iterable[str]) -> list[Rule]:
         numbers = s.raise_at or 0, s.clear_at or 0, s.on_delay or 0, s.off_delay or 0
         # Without the sensor that tells, nobody knows whether the engine is off.
         is_switch = config.running is not None and name == f"sensor.{config.running.sensor}"
-        return Rule(name, kind, subject, *numbers, s.severity or "", advice, not is_switch)
+        flags = not is_switch, own.on_delay is None and config.alarms.on_delay is None
+        return Rule(name, kind, subject, *numbers, s.severity or "", advice, *flags)
 
     rules = []
     for place, name in enumerate(faults):

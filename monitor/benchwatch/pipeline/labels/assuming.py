@@ -15,7 +15,7 @@ from benchwatch_bn.arrays import Flags, Floats
 SLICE = 30  # steps that are assumed together
 ROUND = 20  # slices of running from one label to the next
 MARGIN = 4  # slices on either side of any sign of trouble, which are never assumed
-DOUBT = 0.7  # times a sensor's healthy spread: above this its map still learns
+DOUBT = 0.3  # times a sensor's healthy spread: above this its map still learns
 HEALTHY = 0.5  # a lower probability that nothing is wrong is a sign of trouble
 LASTING = 1.0  # times its healthy spread: a smaller departure is only the level of the run
 _UNKNOWN = 3.0  # stands for the doubt about a sensor that cannot be judged

@@ -46,7 +46,7 @@ def test_a_fault_that_an_unknown_one_passes_through_is_not_raised(rig):
 
 
 @pytest.mark.parametrize(
-    ("size", "setting", "seconds"), [(3, "", 25), (20, "", 5), (3, "[alarms]\non_delay = 5", 5)]
+    ("size", "setting", "seconds"), [(3, "", 25), (20, "", 2), (3, "[alarms]\non_delay = 5", 5)]
 )
 def test_unexplained_waits_only_for_a_modest_departure(size, setting, seconds):
     rig = ScriptedRig(PUMP + setting)

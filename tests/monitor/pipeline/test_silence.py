@@ -57,6 +57,7 @@ def test_failed_cooling_alarms_though_coolant_is_an_operating_point(rig, engine)
     rig.feed(readings)
     assert readings[-1, 3] > 115
     assert alarmed(rig, 300) == 1
+    assert rig.pipeline.alarms["unexplained"].suspects[0].sensor == "coolant_temperature"
 
 
 def test_one_new_input_does_not_blind_every_sensor(rig, engine):

@@ -202,8 +202,7 @@ class Conditions:
         if candidates:
             clauses.append(f"no one fault is sure: it may be {' or '.join(candidates)}")
         message = "; ".join(clauses) or "neither health nor any known fault fits the readings"
-        is_split = likely and self.findings.unexplained[row] < SUSPECT_AT
-        evidence = self._strongest(row, likely[0] if is_split else None)
+        evidence = self._strongest(row, likely[0] if likely and not suspects else None)
         # A suspect leads, and is listed even if it is an operating point, which has no weight.
         listed = {s.sensor: self._reading(row, names.index(s.sensor), 0.0) for s in suspects}
         listed |= {reading.sensor: reading for reading in evidence}

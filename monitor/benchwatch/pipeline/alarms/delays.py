@@ -11,9 +11,8 @@ from benchwatch.pipeline.alarms.rules import Rule
 FAINT, GROSS = 4.0, 8.0  # healthy standard deviations, of the largest departure
 
 # Steps for which a diagnosed condition must last, if its on-delay is shorter.
-GROSS_WAIT = 5  # `unexplained` with a gross departure, which may be a glitch
 CONTESTED_WAIT = 8  # a fault that may be the passing pattern of another
-MODEST_WAIT = 25  # any other `unexplained`, and a faint fault: health has such spells
+MODEST_WAIT = 25  # `unexplained` unless gross, and a faint fault: health has such spells
 NAMED_WAIT = 40  # `unexplained` beside a named fault, which may yet account for it
 LONGEST_WAIT = 60.0  # seconds, however long a step is
 
@@ -66,9 +65,7 @@ def _diagnosed(signs: Signs, row: int, column: int, active: set[int]) -> Sign:
 
 def wait_by_size(signs: Signs, row: int) -> int:
     """Of `unexplained`."""
-    if not signs.waits_by_size[signs.unexplained]:
-        return 0
-    return GROSS_WAIT if signs.sizes[row] >= GROSS else MODEST_WAIT
+    return MODEST_WAIT if signs.waits_by_size[signs.unexplained] and signs.sizes[row] < GROSS else 0
 
 
 @dataclass

@@ -33,8 +33,6 @@ def forecasts(folder, hours, seed):
         {
             "BENCHWATCH_STATE_DIR": str(folder / "none"),
             f"BENCHWATCH_SENSORS__{SENSOR.upper()}__LIMITS__LOW": str(LIMIT),
-            # Or each stop of the engine would trip it.
-            f"BENCHWATCH_SENSORS__{SENSOR.upper()}__LIMITS__ON_DELAY": "3s",
         },
     )
     engine = Engine(seed, warm=False)
@@ -47,7 +45,8 @@ def forecasts(folder, hours, seed):
         for steps in replay.play(replay.player(log, None), lambda _: None):
             if not isinstance(steps, Steps):
                 continue
-            if done > WEEK and steps.alarms[:, steps.alarm_ids.index(f"limit.{SENSOR}")].any():
+            below = steps.running & (steps.observed[:, steps.sensors.index(SENSOR)] < LIMIT)
+            if done > WEEK and (below[:-2] & below[1:-1] & below[2:]).any():  # the usual on-delay
                 break
             record.add_steps(steps)
             if (done := done + len(steps.times)) % HOUR < len(steps.times):

@@ -10,6 +10,7 @@ import urllib.error
 import urllib.parse
 import urllib.request
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 
 from benchwatch.config import parse_config
@@ -111,10 +112,9 @@ def test_every_query_finds_data_and_a_dead_daemon_shows(tmp_path):
         assert {rule["health"] for rule in rules} == {"ok"}
 
         stage.wait_for(f'ALERTS{{alertname="BenchwatchDown", bench="{CONFIG.bench}"}}')
-        state = provisioned["panels"][0]
-        names = state["fieldConfig"]["defaults"]["mappings"][0]["options"]
-        codes = [
-            stage.query(state["targets"][0]["expr"], at)[0]["value"][1] for at in (alive, None)
-        ]
-        assert [names[code]["text"] for code in codes] == ["monitoring", "offline"]
+        shown = []
+        for panel, at in product(provisioned["panels"][:2], (alive, None)):
+            names = panel["fieldConfig"]["defaults"]["mappings"][0]["options"]
+            shown.append(names[stage.query(panel["targets"][0]["expr"], at)[0]["value"][1]]["text"])
+        assert shown == ["fault", "unknown", "monitoring", "offline"]
         assert stage.query(alarm)

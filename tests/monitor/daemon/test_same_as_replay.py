@@ -22,7 +22,8 @@ def check_live_equals_replay(folder, train, test, speed):
 
 def compare(folder, config, train, test, speed, bench="rig"):
     table = folder / "replay.csv"
-    with Rig(folder, config, bench=bench) as rig:
+    # Plain `replay` does not learn along the way.
+    with Rig(folder, f"assume_health = false\n{config}", bench=bench) as rig:
         assert rig.broker.url in rig.config.read_text()
         benchwatch("train", rig.config, train)
         benchwatch("replay", rig.config, test, "--out", table)

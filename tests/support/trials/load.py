@@ -98,13 +98,15 @@ def endurance(folder, steps, max_mb):
         state = rig.config.with_suffix(".state")
         with Firehose(rig.broker.port) as hose:
             for part in range(1, steps // 10_000 + 1):
-                fault = plant.rows(60, blocked=True)
-                hose.send(packets(fault + plant.rows(9_940)))
+                # A full store keeps only the last few thousand cases to be labelled.
+                health, fault = plant.rows(8_000), plant.rows(60, blocked=True)
+                hose.send(packets(health + fault + plant.rows(1_940)))
                 metrics = rig.daemon.wait_for_metric(
                     "steps_total", lambda n, p=part: n > p * 10_000
                 )
                 span = {"start": fault[0]["time"], "end": fault[-1]["time"]}
-                assert rig.command("label", faults={"filter_blocked": "present"}, **span)["ok"]
+                reply = rig.command("label", faults={"filter_blocked": "present"}, **span)
+                assert reply["ok"], reply["message"]
                 memory.append(metrics[RESIDENT] / MB)
                 sizes.append(sum(file.stat().st_size for file in state.glob("*.db*")) / 1e6)
         assert metrics["alarms_raised_total.filter_blocked"] >= steps // 10_000

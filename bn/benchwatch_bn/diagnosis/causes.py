@@ -14,7 +14,7 @@ from benchwatch_bn.diagnosis.weighing import ANY, Causes
 INSTRUMENT, EITHER, ENGINE = 0.0, 0.5, 0.85
 # Against health, at an onset: a fault that has been labelled, one that an expert has described,
 # one sensor's instrument or quantity, and something that moves many sensors.
-LABELLED_ODDS, EXPERT_ODDS, _SENSOR_ODDS, _MANY_ODDS = 0.05, 0.01, 3e-4, 1e-5
+LABELLED_ODDS, EXPERT_ODDS, _SENSOR_ODDS, _MANY_ODDS = 0.05, 0.006, 3e-4, 1e-5
 _MANY_STILL = 0.6
 
 

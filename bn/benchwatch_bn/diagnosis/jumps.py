@@ -17,10 +17,10 @@ ESTIMATE, VARIANCE, ALLOWED, LASTED, MEAN = range(5)
 _ALIKE = 0.6  # a shift that changes by less than this share is the same one
 _GLITCH = 3.0  # steps, over which the chance fades that a shift of any size is a glitch
 _VAGUE = 6.0  # a shift whose variance is within this ratio of the map's may be the map's error
-_LEAST_OF_WANDER, _LEAST_OF_SPREAD = 1.2, 0.5  # a jump's least standard deviation
+_LEAST_OF_WANDER, _LEAST_OF_SPREAD = 1.2, 0.75  # a jump's least standard deviation
 _LARGEST_SEEN = 2.5  # in standard deviations of a jump
 _LONGER = 1.5  # health may hold a jump so much longer than it was seen to
-_WILDER = 0.12  # the power by which a sensor that has strayed far is expected to stray further
+_WILDER = 0.2  # the power by which a sensor that has strayed far is expected to stray further
 _BLOCK = 32  # steps
 
 

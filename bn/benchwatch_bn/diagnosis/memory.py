@@ -13,7 +13,10 @@ from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.features.history import AGE
 from benchwatch_bn.features.windows import WINDOW
 
-HEALTHY_CASES, FAULTY_CASES = 30_000, 3_000
+HEALTHY_CASES, FAULTY_CASES = (
+    10_000,
+    3_000,
+)  # maps have three times as much health to cover their range
 HEALTHY_READINGS = 1_000_000  # so that a wide bench remembers fewer steps
 _SHAPING_CASES, _LAST_RANK = 10_000, 1e4
 STRETCH = 192  # steps that are kept or dropped together
@@ -63,7 +66,10 @@ class Memory:
         """Within the bounds, so that a month of health never pushes out one recorded fault."""
         distinct, condition = conditions_of(self.faults)
         kept = self.labelled.copy()
-        healthy_room = min(HEALTHY_CASES, HEALTHY_READINGS // self.readings.shape[1])
+        healthy_room = min(
+            HEALTHY_CASES * (3 if self.history.shape[2] else 1),
+            HEALTHY_READINGS // self.readings.shape[1],
+        )
         for index, label in enumerate(distinct):
             rows = np.flatnonzero(self.labelled & (condition == index))
             room = FAULTY_CASES if label.any() else healthy_room

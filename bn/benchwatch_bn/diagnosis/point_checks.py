@@ -47,7 +47,7 @@ def excess(basis: Basis, history: Floats, kinds: Ints) -> tuple[Floats, Floats]:
     beyond = np.where((kinds == COMMAND) | unknown(history), 0, now - now.clip(low, high))
     sudden = np.nan_to_num(np.sign(beyond) * (now - history[:, SILENCE - 1]))
     far = np.where(
-        (kinds == STATE) & (beyond > 0), beyond, np.minimum(np.abs(beyond), 1.2 * sudden)
+        (kinds == STATE) & (beyond > 0), beyond, np.minimum(np.abs(beyond), 0.9 * sudden)
     )
     return (1 + np.tanh(12 * (far / (_MARGIN * _sizes(basis)) - 1))) / 2, beyond
 

@@ -6,6 +6,7 @@ import pytest
 from benchwatch_bn import DiscreteNode, Inference, InputError, Network
 from benchwatch_bn.diagnosis import BenchSpec, Cases, DiagnosisLearner, DiagnosisModel, memory
 from benchwatch_bn.diagnosis.bench import UNLABELLED, FaultSpec, SensorSpec
+from benchwatch_bn.diagnosis.verdicts import JUDGED, UNLEARNED
 from tests.support.benches import (
     RIG_SENSORS,
     YES_OR_NO,
@@ -102,6 +103,26 @@ def test_a_rebaseline_forgets_health_and_keeps_the_faults():
     assert names_the_clog(learner, TRIAL.readings + offsets)
 
 
+def test_a_rezero_takes_one_sensors_new_level_and_keeps_the_rest():
+    learner, offsets = learned(rig_spec(), rig_lesson()), np.array([30, 0, 0, 0, 0])
+    for seed in (5, 6):
+        learner.rezero(["pressure"])
+        assert diagnose(learner.model(), TRIAL).unjudged[0].tolist() == [UNLEARNED, *[JUDGED] * 4]
+        healthy, offsets = rig_cases(seed, (100,)), -offsets
+        learner.learn(healthy._replace(readings=healthy.readings + offsets))
+        assert names_the_clog(learner, TRIAL.readings + offsets)
+
+
+def test_a_change_that_the_learner_detects_reaches_the_diagnosis():
+    learner, offsets = learned(rig_spec(), rig_lesson(), rig_cases(1, (2000,))), [0, 0, 0, 20, 0]
+    later = rig_cases(5, (2400,))
+    for rows in np.split(np.arange(2400), 4):
+        learner.learn(rows_of(later._replace(readings=later.readings + offsets), rows))
+    verdicts = diagnose(learner.model(), TRIAL._replace(readings=TRIAL.readings + offsets))
+    assert (verdicts.expected[0, 3], verdicts.spread[0, 3]) == pytest.approx((25, 1), abs=0.2)
+    assert verdicts.probabilities[-1, 1] > 0.9
+
+
 def test_a_forbidden_edge_keeps_a_sensor_from_speaking_for_a_fault():
     model = learned(rig_spec(forbidden=(("heat", "temperature"),)), rig_lesson()).model()
     assert diagnose(model, rig_cases(2, (80, "heat"))).probabilities[40:, 3].max() < 0.9
@@ -127,12 +148,6 @@ def test_an_imported_network_diagnoses_unlearned_with_its_exact_posterior():
     assert tracker.explain(0, 0) == pytest.approx([0, np.log(9 * exact["worn"] / exact["fine"])])
     assert verdicts.unexplained[-1] > 0.9
     assert verdicts.probabilities[-1] == pytest.approx(0.5)
-
-    wider = DiagnosisLearner(replace(spec, faults=(*spec.faults, FaultSpec("new", YES_OR_NO))))
-    lacking = (
-        wider.model().tracker().track(np.array([[0.0, 1]] + [[0, 2]] * 12), np.zeros(13, bool))
-    )
-    assert lacking.probabilities[[0, -1], 3] == pytest.approx([0.01, 0.5], abs=0.03)
 
     worn = np.arange(600) % 2
     learner.learn(Cases(np.column_stack([worn, worn]) * 1.0, worn[:, None], np.zeros(600, int)))

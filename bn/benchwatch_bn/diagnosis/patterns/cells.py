@@ -29,10 +29,10 @@ class Scorer:
         cases, structure, intercepts, noise = (part[np.concatenate(members)] for part in cells)
         totals = np.concatenate([np.full(len(own), cells.cases[own].sum()) for own in members])
         self._freedom, self._bounds = freedom, np.cumsum([0, *map(len, members)])
-        self._means = np.linalg.solve(structure, intercepts[..., None])[..., 0]
+        self._means = np.linalg.solve(structure, intercepts[..., None])[..., 0].astype(float)
         self._precisions = (structure.mT @ (structure / noise[..., None])).astype(float)
         self._constants = np.log(cases / totals) - np.log(noise).sum(axis=1) / 2
-        self._pulls = np.vecdot(self._precisions, self._means[:, None])
+        self._pulls = np.vecdot(self._precisions, self._means[:, None]).astype(float)
 
     def score(self, values: Floats) -> Floats:
         """[(log-likelihood, distance), step, hypothesis].

@@ -13,7 +13,7 @@ from benchwatch_bn.diagnosis.weighing import SIGNED, STATED
 
 _FOLLOWING = {1.0: 0.5, EITHER: 0.4, INSTRUMENT: 0.1}  # whether children follow, and the chance
 _RELATED_SIDE, _OTHER_SIDE = 0.2, 0.03  # the chance of a side effect that the expert left out
-_ABSENCE = 0.05  # the chance that one of three or more effects does not show
+_ABSENCE = 0.01  # the chance that one of three or more effects does not show
 
 
 def expert_causes(

@@ -14,6 +14,7 @@ from benchwatch_bn.features.mapping import LEAST_CASES
 from benchwatch_bn.features.regression import block_means
 
 _SLACK = 0.25  # by which a sensor may stray from a fault's pattern, as a share of its shift
+_WEIGHT_SLACK = 0.15  # by which a child may follow a shift more or less than it follows noise
 _OTHER_SIZES = (0.45, 2.0)
 _AVERAGING = np.array([12, 100, 800, np.inf, 1])  # steps that average each part of the noise out
 
@@ -71,11 +72,15 @@ def _scatter(shifts: Floats) -> Floats:
 
 
 def labelled_causes(
-    conditions: Sequence[Hypothesis], episodes: Sequence[Episodes], reach: Flags, wander: Floats
+    conditions: Sequence[Hypothesis],
+    episodes: Sequence[Episodes],
+    reach: Flags,
+    weights: Floats,
+    wander: Floats,
 ) -> Iterator[Cause]:
-    """`reach` is [state, sensor]: the faults' edges."""
+    """`reach` is [state, sensor]: the faults' edges. `weights` is [child, parent]."""
     for condition, own in zip(conditions[1:], episodes[1:], strict=True):
-        yield _cause(condition, own.mean, own, reach, wander)
+        yield _cause(condition, own.mean, own, reach, weights, wander)
     members = np.array([np.isin(np.arange(len(reach)), each) for each in conditions], float)
     weighted = members.T * [own.cases.sum() for own in episodes]
     # The shifts of coinciding faults add, so a state is known even if it never came alone.
@@ -84,16 +89,23 @@ def labelled_causes(
     for state in np.flatnonzero(members.any(axis=0)).tolist():
         own = episodes[int((members[:, state] / members.sum(axis=1).clip(1)).argmax())]
         for size in (*_OTHER_SIZES, *([] if (state,) in conditions else [1.0])):
-            yield _cause((state,), shifts[state], own, reach, wander, size)
+            yield _cause((state,), shifts[state], own, reach, weights, wander, size)
 
 
 def _cause(
-    states: Hypothesis, shift: Floats, own: Episodes, reach: Flags, wander: Floats, size: float = 1
+    states: Hypothesis,
+    shift: Floats,
+    own: Episodes,
+    reach: Flags,
+    weights: Floats,
+    wander: Floats,
+    size: float = 1,
 ) -> Cause:
     """The more episodes there are, the less likely is a size that none had."""
     error, moved = own.errors.mean(axis=0) / len(own.errors), reach[list(states)].any(axis=0)
     shift = moved * shift**3 / (shift**2 + error)  # what chance could have made is mostly chance
-    variances = own.scatter + (_SLACK * shift) ** 2 + np.minimum(error, shift**2)
+    variances = moved * own.scatter + (_SLACK * shift) ** 2 + np.minimum(error, shift**2)
+    variances += (_WEIGHT_SLACK * weights) ** 2 @ shift**2
     columns = np.flatnonzero(shift**2 + variances > wander**2).tolist()
     return Cause(
         odds=LABELLED_ODDS / (1 if size == 1 else 1 + len(own.cases)),

@@ -33,7 +33,8 @@ from benchwatch_bn.diagnosis.weighing import (
 _LOG_ONSET = -6.0  # the log chance of an onset in a step
 _SHIFTED = 0.004  # the chance that an onset shifts a sensor, for each factor of e in size
 _NEGLIGIBLE = 9.0  # nats by which an onset may trail the best and still be weighed
-_BELIEVED, _LASTING = 0.05, 2.0  # a cause with this belief outlasts an onset, at these odds
+# A sure cause outlasts an onset at these odds. A doubtful one loses, or it would gain with each.
+_BELIEVED, _LASTING = 0.05, 2.0
 _YOUNG = 32  # steps of an onset
 _QUICK_PACE, _SLOW_PACE = 2, 8  # steps between weighings, while the likeliest onset is young or not
 
@@ -188,7 +189,7 @@ def _branch(causes: Causes, state: FilterState, best: int) -> None:
 
 @kernel
 def _prior(fresh: float, belief: float) -> float:
-    return max(fresh, np.log(_LASTING * belief)) if belief > _BELIEVED else fresh
+    return max(fresh, np.log(_LASTING * belief**2)) if belief > _BELIEVED else fresh
 
 
 @kernel

@@ -26,6 +26,7 @@ from benchwatch_bn.diagnosis.tilts import fit_tilts
 from benchwatch_bn.learning.filling import filled
 
 _CASES_TO_RETIRE_EFFECTS, _CASES_TO_KNOW_A_STATE = 100, 250
+_LINGERING = 64  # steps
 _TRIAL_CASES = 40  # of each condition
 # Shifts carry over to other sizes and runs, so patterns must beat them by this log-loss. Where
 # there are maps, a pattern may be no more than a run's own level, so the shifts must also fail.
@@ -49,9 +50,10 @@ def fit_parameters(spec: BenchSpec, departures: Departures, edges: Sequence[Edge
     tilts, own_tilts = fit_tilts(residuals, departures.expected, memory.starts, condition)
     steps = residuals[rows], shifts[rows, ESTIMATE], condition[rows], memory.runs[rows]
     episodes = episodes_of(*steps, noise, own_tilts)
-    as_seen = list(labelled_causes(conditions, episodes, reach, noise.wander))
+    network = reach, weight_matrix(parameters.graph), noise.wander
+    as_seen = list(labelled_causes(conditions, episodes, *network))
     alone = {own[0]: episodes[place] for place, own in enumerate(conditions) if len(own) == 1}
-    errors = list(instrument_causes(alone, reach, weight_matrix(parameters.graph), noise.wander))
+    errors = list(instrument_causes(alone, *network))
     others = [cause for cause in as_seen if all(cause.states != e.states for e in errors)]
 
     cases = np.bincount(condition[rows]) @ layout.membership(conditions)
@@ -100,10 +102,13 @@ def _fit_health(
     stream = Stream(layout, parameters, weighs=False)
     beliefs, unrest = stream.believe(departures.values, history, expected, departures.seams)
     shifts = beliefs.shifts
-    jumps = healthy_jumps(shifts[healthy], residuals[healthy], noise.wander)
+    # A fault lingers in the filters after its label ends.
+    faulty = np.convolve(departures.condition > 0, np.ones(_LINGERING))[: len(healthy)] > 0
+    settled = healthy & ~faulty
+    jumps = healthy_jumps(shifts[settled], residuals[healthy], noise.wander)
     octaves = np.minimum(np.log2(shifts[:, LASTED]).astype(int), OCTAVES - 1)
     shifts[:, ALLOWED] += jumps[np.arange(len(links)), octaves]
-    parameters = replace(parameters, jumps=jumps, unrest=unrest_limits(unrest[healthy]))
+    parameters = replace(parameters, jumps=jumps, unrest=unrest_limits(unrest[settled]))
     return parameters, _Remembered(residuals, shifts)
 
 

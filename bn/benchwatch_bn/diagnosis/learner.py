@@ -35,6 +35,7 @@ from benchwatch_bn.network import Network
 from benchwatch_bn.storage import decode, encode, format_of
 
 _CASES_AT_ONCE = 50_000
+_MOSTLY_WHOLE = 0.1  # the share of readings missing
 _GROWTH = 0.2  # the edges are revised once a condition's cases have grown by this share
 MAX_SIZE = 2_500_000  # states × sensors², which a step's cost follows
 
@@ -216,7 +217,9 @@ class DiagnosisLearner:
         )
         settled = self._structure.changed_at
         edits = points.edits + self._structure.revise(cases)
-        if self._structure.changed_at > settled:
+        # Steps that teach only some sensors come from where the maps were unsure: no change.
+        since = cases.missing[cases.ids >= self._structure.changed_at]
+        if self._structure.changed_at > settled and since.mean() < _MOSTLY_WHOLE:
             self._start_again(int(memory.serials[memory.ids >= self._structure.changed_at][0]))
         return edits
 

@@ -76,7 +76,7 @@ def conditions_of(basis: Basis, history: Floats) -> Floats:
     lags = basis.scaled(history).clip(basis.low, basis.high)
     now, moves = lags[:, 0], np.abs(lags[:, [0, 0, 3]] - lags[:, [1, 3, 5]])
     bends = [np.tanh(2 * (now - knot)) for knot in (-1, 0, 1)]
-    moves = np.log(moves.reshape(len(lags), -1) + 0.05) / 2
+    moves = np.log(moves.reshape(len(lags), 3 * now.shape[1]) + 0.05) / 2
     return np.column_stack([np.ones(len(lags)), *bends, moves, unseen(history)[:, [3, 5]]])
 
 

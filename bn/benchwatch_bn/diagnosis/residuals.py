@@ -8,7 +8,7 @@ from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.diagnosis.shifts import Graph
 from benchwatch_bn.features.regression import Moments, moments_of, regress
 
-_LEVEL_COST = 0.05
+_SWAMPING = 20.0  # a parent's variance between runs, over that within, which halves its weight
 
 
 def fit_graph(
@@ -25,7 +25,9 @@ def fit_graph(
         own = np.r_[0, parents + 1, child + 1]
         family = Moments(moments.grams[:, :, own[:, None], own], moments.freedom)
         regression = regress(family, np.arange(len(own) - 1) - 1, len(own) - 1, floor[child])
-        weights.append(regression.solve(own[:-1] >= 0)[1:] / (1 + _LEVEL_COST * levels[parents]))
+        weights.append(
+            regression.solve(own[:-1] >= 0)[1:] / (1 + (levels[parents] / _SWAMPING) ** 2)
+        )
     return Graph(
         np.array(list(TopologicalSorter(families).static_order()), np.int64),
         np.cumsum([0, *map(len, weights)]),

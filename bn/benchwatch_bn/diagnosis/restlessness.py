@@ -28,7 +28,7 @@ def unrest_of(residuals: Floats, usual: Floats, starts: Flags, state: Floats) ->
 
 
 def unrest_limits(healthy: Floats) -> Floats:
-    return np.asarray(np.maximum(healthy.max(axis=0) + _MARGIN, _LEAST_LIMIT))
+    return np.asarray(np.maximum(healthy.max(axis=0, initial=0) + _MARGIN, _LEAST_LIMIT))
 
 
 def restless(unrest: Floats, limits: Floats) -> Floats:

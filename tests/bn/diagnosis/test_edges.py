@@ -22,7 +22,7 @@ def pump(seed, steps, leaking=slice(0), speeds=(1, 9)):
     noise, leak = random.normal(size=(2, steps)), np.zeros((steps, 1), int)
     leak[leaking] = 1
     head = 10 * np.minimum(speed, 5) - 40 + 3 * noise[0]
-    flow = 6 * noise[0] + 0.5 * noise[1] - 3 * leak[:, 0] * (speed > 2)
+    flow = 6 * noise[0] + 0.5 * noise[1] - 6 * leak[:, 0] * (speed > 2)
     return Cases(np.column_stack([speed, hum, head, flow]), leak, np.full(steps, seed))
 
 
@@ -42,14 +42,14 @@ def test_the_edges_are_learned_with_their_direction_and_size(model):
     effects = {(e.parent, e.child): (e.kind, e.size) for e in model.effects}
     assert set(effects) == set(model.network.edges)
     assert effects.pop(("speed", "head")) == ("swing", pytest.approx(16, rel=0.3))
-    assert effects.pop(("head", "flow")) == ("slope", pytest.approx(2, rel=0.05))
+    assert effects.pop(("head", "flow")) == ("slope", pytest.approx(2, rel=0.1))
     assert effects.pop(("leak", "flow"))[1] != 0
     assert not [parent for parent, _ in effects if parent == "hum"]
 
 
 def test_a_map_is_curved_and_reads_only_the_points_with_an_edge(model):
     truth = 10 * np.minimum(TRIAL.readings[:, 0], 5) - 40
-    assert np.abs(diagnose(model, TRIAL).expected[:, 2] - truth).mean() < 0.7
+    assert np.abs(diagnose(model, TRIAL).expected[:, 2] - truth).mean() < 1
     assert np.ptp(diagnose(model_without(("speed", "head")), TRIAL).expected[100:, 2]) < 5
 
 

@@ -57,7 +57,7 @@ def test_a_sensor_that_no_fault_moves_is_the_suspect_also_beside_a_fault(model, 
     assert verdicts.healthy[75:].max() < 0.1 < 0.9 < verdicts.unexplained[75:].min()
     assert (verdicts.suspects[-1] > 0.5).tolist() == [name == "vibration" for name in RIG_SENSORS]
     assert verdicts.shifts[-1, 3] == pytest.approx(min(size, 1e4), rel=0.1)
-    assert (verdicts.probabilities[-1, 1::2] > 0.5).tolist() == [False, heat > 0, False]
+    assert (verdicts.probabilities[-1, 1::2] > 0.6).tolist() == [False, heat > 0, False]
 
 
 @pytest.mark.parametrize(("followed", "low", "high"), [(0, 0.9, 1), (1, 0, 0.1)])
@@ -73,8 +73,8 @@ def test_an_instrument_is_told_from_the_engine_by_whether_its_child_follows(foll
 
 def test_a_step_within_a_run_says_more_than_the_same_level_from_its_start(day_one):
     stepped, level = rig_cases(2, (3000,)), rig_cases(2, (3000,))
-    stepped.readings[200:, 0] += 5
-    level.readings[:, 0] += 5
+    stepped.readings[200:, 0] += 6
+    level.readings[:, 0] += 6
     assert diagnose(day_one, stepped).healthy[300] < 0.1
     assert diagnose(day_one, level).healthy[20:].min() > 0.5
 

@@ -29,9 +29,11 @@ def unjudged(rig):
 
 
 def test_known_running_is_not_assumed(rig):
+    run(rig, 2)  # a run's first minutes are in doubt
     rig.command("confirm")
-    run(rig, 4)
-    assert (assumed(rig), rig.pipeline.status.baseline) == ([], "confirmed")
+    confirmed = assumed(rig)
+    run(rig, 4, seed=20)
+    assert (assumed(rig), rig.pipeline.status.baseline) == (confirmed, "confirmed")
 
 
 @pytest.mark.parametrize("text", [PUMP, NO_FAULTS], ids=["faults", "no faults"])
@@ -123,8 +125,8 @@ def test_the_doubt_of_a_held_version_does_not_go_on_teaching(rig):
 
 def test_wear_that_is_carried_into_a_new_region_stays_a_departure(rig):
     for step in range(1, 5):
-        rig.feed(pump_rows(400, seed=step, pressure=-1.25 * step))
-    run(rig, 3, **FAST | {"pressure": FAST["pressure"] - 5})
+        run(rig, 1, seed=step, pressure=-1.25 * step)
+    run(rig, 4, **FAST | {"pressure": FAST["pressure"] - 5})
     assert (rig.raised(), unjudged(rig)) == ([], {})
     steps = rig.of(Steps)[-2]
     assert np.mean(steps.observed[:, 1] - steps.expected[:, 1]) < -2.5

@@ -152,6 +152,12 @@ def test_a_stop_raises_the_pending_fault_alone(rig):
     assert (rig.raised(), rig.pipeline.status.verdict) == (["clog"], "fault")
 
 
+def test_a_stop_does_not_cut_short_the_wait_of_a_faint_fault(rig):
+    rig.run(10, {"hot": 1}, size=2)
+    rig.run(3, rows=np.zeros((3, 4)))
+    assert rig.raised() == []
+
+
 def test_frozen_sensors_alarm_and_leave_the_probabilities_alone(rig):
     rows = pump_rows(40)
     rows[:, 1:] = rows[0, 1:]

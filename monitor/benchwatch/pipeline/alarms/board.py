@@ -39,6 +39,7 @@ class AlarmBoard:
         if (unexplained := saved.get(RESERVED_FAULT)) and unexplained.state is AlarmState.ACKED:
             self._acknowledged.add(unexplained)
         self._likely: list[AlarmStatus] = []  # the faults in their deadband when last diagnosed
+        self._was_faint = False  # the departure, then
         self._clearest: dict[str, AlarmStatus] = {}  # of each active alarm so far
         self._refreshed: dict[str, float] = {}
 
@@ -108,7 +109,8 @@ class AlarmBoard:
                 events += self._set_idle(bool(stopped[start]), float(block.rows.times[start]))
             events += self._follow(range(start, stop), view, signs, active)
             if self._can_stop and len(diagnosed := np.flatnonzero(findings.diagnosed[start:stop])):
-                self._note_likely(start + int(diagnosed[-1]), view)
+                self._note_likely(last := start + int(diagnosed[-1]), view)
+                self._was_faint = signs.sizes[last] < FAINT
         is_stirring = np.array(list(map(bool, signs.stirring)))
         return active, is_stirring | active.any(axis=1), events
 
@@ -217,7 +219,9 @@ class AlarmBoard:
                 continue
             alarm, timer = self.alarms[rule.id], self._timers[rule.id]
             is_named = rule.kind == "unexplained" and self._active[self.diagnosed].any()
-            if rule.kind != "sensor" and not is_named:
+            # What is faint has not stopped the engine, and can show itself in the next run.
+            is_faint = rule.is_diagnosed and rule.has_default_delay and self._was_faint
+            if rule.kind != "sensor" and not (is_named or is_faint):
                 said = replace(pending, state=alarm.state, shelved_until=alarm.shelved_until)
                 events.append(self._raise(said, time, timer.since))
             timer.since = None

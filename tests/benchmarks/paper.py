@@ -98,11 +98,11 @@ def plot(label, steps, accuracies, path):
     axes = Figure(figsize=(4.6, 3.2), layout="constrained").subplots()
     for method, figures, marker in zip(METHODS, accuracies.T, "os^", strict=True):
         axes.semilogx(steps, figures, marker=marker, label=method)
-    axes.set(xlabel=label, ylabel="Balanced accuracy (simulated)", ylim=(0.5, 1.01))
+    axes.set(xlabel=label, ylabel="Balanced accuracy (simulated)", ylim=(0.45, 1.01))
     axes.set_xticks(steps, [f"{step:,}" for step in steps])
     axes.minorticks_off()
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
+    axes.legend(loc="upper left")
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "benchwatch"}):
         axes.figure.savefig(path, metadata={"Date": None})
 

@@ -105,7 +105,7 @@ def _cause(
     error, moved = own.errors.mean(axis=0) / len(own.errors), reach[list(states)].any(axis=0)
     shift = moved * shift**3 / (shift**2 + error)  # what chance could have made is mostly chance
     variances = moved * own.scatter + (_SLACK * shift) ** 2 + np.minimum(error, shift**2)
-    variances += (_WEIGHT_SLACK * weights) ** 2 @ shift**2
+    variances += (_WEIGHT_SLACK * weights) ** 2 @ np.linalg.solve(np.eye(len(shift)) - weights, shift) ** 2
     columns = np.flatnonzero(shift**2 + variances > wander**2).tolist()
     return Cause(
         odds=LABELLED_ODDS / (1 if size == 1 else 1 + len(own.cases)),

@@ -205,10 +205,12 @@ def _rank(causes: Causes, state: FilterState, onset: int, scales: Floats) -> flo
         )
         wider = variance + wander[sensor] ** 2
         still = (1 - JUMP_CHANCE) * np.exp(-square / (2 * variance)) / np.sqrt(variance)
-        moved = JUMP_CHANCE * np.exp(-square / (2 * wider)) / np.sqrt(wider)
-        moved += _SHIFTED / np.sqrt(square + wider)
-        state.shifted[onset, sensor] = moved / (still + moved)
-        total += np.log(still + moved)
+        jumped = JUMP_CHANCE * np.exp(-square / (2 * wider)) / np.sqrt(wider)
+        moved = _SHIFTED / np.sqrt(square + wider)
+        # A jump that is lost in the estimate's own noise is as good as none.
+        whole = still + jumped + moved
+        state.shifted[onset, sensor] = (moved + jumped * (1 - variance / wider)) / whole
+        total += np.log(whole)
     return float(total + len(wander) * np.log(FLAT) / 2)
 
 

@@ -38,14 +38,15 @@ def _hold(
     """The last of `held` is the belief that anything is wrong."""
     for step in range(len(starts)):
         showing, distance = 1 - healthy[step], 0.0
+        rate = showing**4 / _SETTLING
         for point in range(len(where)):
             distance += (points[step, point] - where[point]) ** 2 / (len(where) * _NEAR**2)
-            where[point] += showing**4 * (points[step, point] - where[point]) / _SETTLING
+            where[point] += rate * (points[step, point] - where[point])
         fading = healthy[step] * (np.exp(-(distance**2)) / _CLEARING + 1 / _LONGEST)
-        kept = 0.0 if starts[step] else 1 - fading - showing / _SETTLING
-        held[-1] = kept * held[-1] + showing**2 / _SETTLING
+        kept = 0.0 if starts[step] else 1 - fading - rate
+        held[-1] = kept * held[-1] + rate * showing
         silent = healthy[step] * held[-1] ** 3
         for each in range(len(held) - 1):
-            held[each] = kept * held[each] + showing * beliefs[step, each] / _SETTLING
+            held[each] = kept * held[each] + rate * beliefs[step, each]
             beliefs[step, each] += silent * held[each]
         healthy[step] -= silent * held[-1]

@@ -123,8 +123,8 @@ class LearnedTracker:
             labelled = catalogue.of(patterns.conditions[1:])
             named = conditions @ patterns.states, conditions[:, 0]
             belief = by_patterns(belief, self._beliefs, catalogue, labelled, *named)
-        # A fault's own shifts come and go, so unrest is judged only where none is believed.
-        self._restless = restless(unrest, parameters.unrest) * sure * belief.healthy[:, None]
+        # A fault's own shifts come and go, so unrest is judged only where none is named.
+        self._restless = restless(unrest, parameters.unrest) * sure * (belief.healthy + belief.unnamed).clip(0, 1)[:, None]
         half = self._restless / 2
         belief = belief._replace(instrument=belief.instrument + half, engine=belief.engine + half)
         belief = with_suspicion(belief, self._restless.max(axis=1))

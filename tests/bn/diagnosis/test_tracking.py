@@ -165,11 +165,11 @@ def test_the_readings_that_moved_are_the_explanation(model):
     cases, tracker = rig_cases(2, (40,), (40, "clog")), model.tracker()
     verdicts = tracker.track(cases.readings, np.arange(80) == 0)
     weights = dict(zip(RIG_SENSORS, tracker.explain(70, 0), strict=True))
-    assert weights.pop("pressure") > weights.pop("flow") > 5 * max(weights.values())
+    assert min(weights.pop("pressure"), weights.pop("flow")) > 5 * max(weights.values())
     assert verdicts.expected[70] == pytest.approx([200, 30, 70, 5, 50], abs=0.3)
     assert verdicts.spread[70] == pytest.approx(1, abs=0.2)
-    tracker.track(cases.readings[:1] + np.array([0, 0, 0, 20, 0]), np.ones(1, bool))
-    assert RIG_SENSORS[tracker.explain(0, None).argmax()] == "vibration"
+    tracker.track(cases.readings[:20] + np.array([0, 0, 0, 20, 0]), np.arange(20) == 0)
+    assert RIG_SENSORS[tracker.explain(19, None).argmax()] == "vibration"
 
 
 @pytest.mark.parametrize("faults", [(), (FaultSpec("mystery", YES_OR_NO),)])

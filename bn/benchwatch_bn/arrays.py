@@ -15,11 +15,11 @@ Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, fastmath: set[str] | bool = False) -> Function:
+def kernel(function: Function, **options: object) -> Function:
     """Compile a hot loop: cached on disk, and free of the GIL so learning blocks nothing."""
     import numba
 
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # no folder is writable, so each start compiles
         compiled.enable_caching()
     return cast(Function, compiled)
@@ -27,7 +27,12 @@ def kernel(function: Function, fastmath: set[str] | bool = False) -> Function:
 
 def summing_kernel(function: Function) -> Function:
     """A kernel that may add in any order, so that its sums use vector instructions."""
-    return kernel(function, {"reassoc", "contract"})
+    return kernel(function, fastmath={"reassoc", "contract"})
+
+
+def inner_kernel(function: Function) -> Function:
+    """A kernel that makes no arrays, so that it need not count references to those it is given."""
+    return kernel(function, _nrt=False)
 
 
 def distinct_rows(rows: NDArray[Any]) -> tuple[NDArray[Any], Ints]:

@@ -1,7 +1,9 @@
-"""Diagnosis on the public data sets. Arguments choose parts: known, silent, healthy, unknown."""
+"""Diagnosis on the public sets. Arguments choose parts: known, edges, silent, healthy, unknown."""
 
 import sys
 import tempfile
+from dataclasses import replace
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,11 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import IsolationForest
 from sklearn.preprocessing import StandardScaler
 
+from benchwatch.config import load_config
+from benchwatch.state import open_store
+from benchwatch.training.cases import labelled_cases
+from benchwatch_bn.diagnosis import Cases
+from benchwatch_bn.diagnosis.fitting import fit_parameters
 from tests.benchmarks.common import DATA_SETS, header, row
 from tests.benchmarks.diagnosis_runs import (
     Bench,
@@ -22,13 +29,15 @@ from tests.benchmarks.diagnosis_runs import (
     read,
     sensors_of,
 )
+from tests.support.benches import diagnose, learned
+from tests.support.engines import RealEngine
 from tests.support.needs import public_data
 
 TARGETS = {
     "hydraulic_pump": (0.995, 0.014),
     "tep": (0.97, 0.15),
-    "cmapss": (0.75, 0.49),
-    "skab": (0.85, 0.40),
+    "cmapss": (0.82, 0.42),
+    "skab": (0.895, 0.31),
 }
 OPENING = 400  # healthy rows
 SILENCED_PER_SET = 8
@@ -132,7 +141,41 @@ def unknown(folder):
     row("A known state above 0.9", *(f"{s:.0%}" for s in [*sure, np.mean(sure)]), "", "")
 
 
-def main(parts=("known", "silent", "healthy", "unknown")):
+def edges(folder):
+    """The same cases, maps and scorer under three sets of edges between sensors."""
+    header("Log-loss", "Learned edges", "All", "None")
+    losses = []
+    for name in (*DATA_SETS, "liu_ice"):
+        if name == "liu_ice":
+            engine = RealEngine(name, folder)
+            config, test = engine.train().config, engine.table("test")
+        else:
+            config, test = Bench.trained_on(folder, read(name, "train")).config, read(name, "test")
+        losses.append(list(losses_by_structure(load_config(config), test)))
+        row(name, *(f"{loss:.3f}" for loss in losses[-1]))
+    ours, *others = np.mean(losses, axis=0)
+    row("Mean", f"{ours:.3f}", *(f"{loss:.3f}" for loss in others))
+    row("Learned is better", "", *(ours < loss for loss in others))
+
+
+def losses_by_structure(config, test):
+    with open_store(config) as store:
+        spec, cases = labelled_cases(config, store)
+    learner, sensors = learned(spec, cases), [s.name for s in spec.sensors if not s.operating_point]
+    model, readings = (
+        learner.model(),
+        test.select(s.name for s in spec.sensors).cast(float).to_numpy(),
+    )
+    fixed = [edge for edge in model.network.edges if edge[0] not in sensors]
+    everywhere = [*fixed, *product(["label"], sensors), *combinations(sensors, 2)]
+    truth = np.array([spec.faults[0].states.index(label) for label in test["label"]])
+    for each in (model.network.edges, everywhere, fixed):
+        rival = replace(model, parameters=fit_parameters(spec, learner.departures(), each))
+        verdicts = diagnose(rival, Cases(readings, None, test["run"].rle_id().cast(int).to_numpy()))
+        yield log_loss(verdicts.probabilities, truth)
+
+
+def main(parts=("known", "edges", "silent", "healthy", "unknown")):
     with tempfile.TemporaryDirectory() as folder:
         for part in parts:
             globals()[part](Path(folder))

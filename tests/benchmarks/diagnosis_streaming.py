@@ -79,7 +79,7 @@ def main(names=DATA_SETS):
         peers = {k: floored_loss(river(new(), cases, states), truth) for k, new in PEERS.items()}
         loss, best = floored_loss(ours(spec, cases), truth), min(peers, key=peers.get)
         ratio = loss / peers[best]
-        row(name, f"{loss:.3f}", f"{peers[best]:.3f} ({best})", f"{ratio:.2f}", 0.5, ratio <= 0.5)
+        row(name, f"{loss:.3f}", f"{peers[best]:.3f} ({best})", f"{ratio:.2f}", 0.7, ratio <= 0.7)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Faults as labelled episodes show them: the shifts of each, at the size seen and at others."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from benchwatch_bn.features.regression import block_means
 
 _SLACK = 0.25  # by which a sensor may stray from a fault's pattern, as a share of its shift
 _WEIGHT_SLACK = 0.15  # by which a child may follow a shift more or less than it follows noise
+_WIDER = 2.0
 _OTHER_SIZES = (0.45, 2.0)
 _AVERAGING = np.array([12, 100, 800, np.inf, 1])  # steps that average each part of the noise out
 
@@ -71,6 +73,32 @@ def _scatter(shifts: Floats) -> Floats:
     return np.asarray(((shifts - np.outer(sizes, mean)) ** 2).mean(axis=0))
 
 
+def widened(
+    causes: Sequence[Cause], conditions: Sequence[Hypothesis], shifts: Floats, condition: Ints
+) -> Iterator[Cause]:
+    """To cover all that each condition's shifts did, for when patterns do the naming."""
+    for cause in causes:
+        if cause.states not in conditions:
+            yield cause
+            continue
+        own, (sizes, variances) = (
+            shifts[condition == conditions.index(cause.states)],
+            np.zeros((2, shifts.shape[1])),
+        )
+        sizes[cause.columns], variances[cause.columns] = cause.sizes, cause.variances
+        variances = np.maximum(
+            variances, _WIDER * own.var(axis=0) + (own.mean(axis=0) * (sizes == 0)) ** 2
+        )
+        every = [*range(len(sizes))]
+        yield replace(
+            cause,
+            columns=every,
+            kinds=[SEEN] * len(every),
+            sizes=sizes.tolist(),
+            variances=variances.tolist(),
+        )
+
+
 def labelled_causes(
     conditions: Sequence[Hypothesis],
     episodes: Sequence[Episodes],
@@ -105,7 +133,9 @@ def _cause(
     error, moved = own.errors.mean(axis=0) / len(own.errors), reach[list(states)].any(axis=0)
     shift = moved * shift**3 / (shift**2 + error)  # what chance could have made is mostly chance
     variances = moved * own.scatter + (_SLACK * shift) ** 2 + np.minimum(error, shift**2)
-    variances += (_WEIGHT_SLACK * weights) ** 2 @ np.linalg.solve(np.eye(len(shift)) - weights, shift) ** 2
+    variances += (_WEIGHT_SLACK * weights) ** 2 @ np.linalg.solve(
+        np.eye(len(shift)) - weights, shift
+    ) ** 2
     columns = np.flatnonzero(shift**2 + variances > wander**2).tolist()
     return Cause(
         odds=LABELLED_ODDS / (1 if size == 1 else 1 + len(own.cases)),

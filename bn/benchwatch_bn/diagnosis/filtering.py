@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
+from benchwatch_bn.arrays import Flags, Floats, Ints, inner_kernel, kernel
 from benchwatch_bn.diagnosis.jumps import ESTIMATE, MEAN, VARIANCE, follow_shift
 from benchwatch_bn.diagnosis.shifts import (
     DOUBT,
@@ -153,7 +153,7 @@ def _believe(
             beliefs.leaders[step, place] = latest.leaders[0, place]
 
 
-@kernel
+@inner_kernel
 def _copy(source: Floats, target: Floats) -> None:
     """Assigning to a slice takes numba seconds to compile."""
     for place in range(len(source)):
@@ -170,13 +170,14 @@ def _begin(causes: Causes, state: FilterState) -> None:
         state.opening[cause] = 0.0
 
 
-@kernel
+@inner_kernel
 def _branch(causes: Causes, state: FilterState, best: int) -> None:
     """Open an onset at this step, after the likeliest one."""
     new = spare_onset(state.onsets.ages, state.ranks)
     shifted = state.shifted[new]
     _copy(state.shifted[best], shifted)
-    _copy(state.shifts[best].ravel(), state.shifts[new].ravel())
+    for row in range(MEAN + 1):
+        _copy(state.shifts[best, row], state.shifts[new, row])
     for cause in range(len(causes.priors)):
         belief = state.latest.causes[0, cause]
         state.priors[new, cause] = _prior(causes.priors[cause], belief)
@@ -192,7 +193,7 @@ def _prior(fresh: float, belief: float) -> float:
     return max(fresh, np.log(_LASTING * belief**2)) if belief > _BELIEVED else fresh
 
 
-@kernel
+@inner_kernel
 def _rank(causes: Causes, state: FilterState, onset: int, scales: Floats) -> float:
     """The log evidence of an onset's shifts, if each sensor may shift on its own by any amount."""
     onsets, shifts, wander, total = state.onsets, state.shifts[onset], causes.wander, 0.0
@@ -252,7 +253,7 @@ def _weigh_onsets(
     _scale(latest, 1 / total)
 
 
-@kernel
+@inner_kernel
 def _scale(step: Beliefs, factor: float) -> None:
     step.unknown[0] *= factor
     step.alone[0, -1] *= factor

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from benchwatch_bn.arrays import Floats, kernel
+from benchwatch_bn.arrays import Floats, inner_kernel
 
 OCTAVES = 10  # of duration; the last is 512 steps and more
 # What is followed of each sensor's shift: its estimate, that estimate's variance, the variance of
@@ -24,7 +24,7 @@ _WILDER = 0.2  # the power by which a sensor that has strayed far is expected to
 _BLOCK = 32  # steps
 
 
-@kernel
+@inner_kernel
 def follow_shift(shifts: Floats, sensor: int, is_young: bool, doubt: float, jumps: Floats) -> None:
     """Bring a column of [row, sensor] up to date with its estimate. `doubt` is a variance."""
     shift, variance, mean = shifts[ESTIMATE, sensor], shifts[VARIANCE, sensor], shifts[MEAN, sensor]

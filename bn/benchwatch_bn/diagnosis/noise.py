@@ -35,7 +35,7 @@ class Noise:
         """[sensor]: the standard deviation of a shift that health makes for a while."""
         return np.asarray(np.sqrt(self.variances @ _IN_A_STEP))
 
-    def scales(self, conditions: Floats, expected: Expectation, previous: Expectation) -> Floats:
+    def scales(self, conditions: Floats, expected: Expectation) -> Floats:
         """[step, sensor, part], with the parts that `shifts` names.
 
         A map's error is slow wander, which changes as its possible errors do between steps.
@@ -48,9 +48,9 @@ class Noise:
         scales[..., 0], scales[..., WHITE] = variances[0] * quick, variances[WHITE] * quick
         scales[..., 1], scales[..., 2] = variances[1] * slow, variances[2] + doubt
         scales[..., 3] = variances[3] + remote
-        turn = self.agility * _turn(expected.errors, previous.errors) + doubt / _DOUBT_SPAN
+        turn = self.agility * expected.turn + doubt / _DOUBT_SPAN
         scales[..., KEPT] = 1 - (variances[2] / SPANS[2] + np.minimum(turn, doubt)) / scales[..., 2]
-        moved = ((expected.values - previous.values) / self.motion) ** 2
+        moved = (expected.moved / self.motion) ** 2
         scales[..., DRIFT] = _DRIFT * moved.clip(0, 9)
         np.sqrt(scales[..., :KEPT], out=scales[..., :KEPT])
         return scales
@@ -61,12 +61,6 @@ def usual_jumps(scales: Floats) -> Floats:
     changing = np.r_[1 / SPANS[:2], 0, 0, 1] * scales[..., :KEPT] ** 2
     slow = (1 - scales[..., KEPT]) * scales[..., 2] ** 2
     return np.asarray(np.sqrt(2 * (changing.sum(axis=2) + slow)))
-
-
-def _turn(now: Floats, before: Floats) -> Floats:
-    """[step, sensor]: half the mean squared change of a map's possible errors."""
-    change = now - before
-    return np.asarray(np.einsum("tds,tds->ts", change, change) / (2 * change.shape[1]))
 
 
 def conditions_of(basis: Basis, history: Floats) -> Floats:
@@ -109,7 +103,7 @@ def fit_noise(
     parts = _split(observed, counts)
     levels = _levels(residuals, runs, level_prior(maps, expected.values) + parts[1] + parts[2])
     variances = np.column_stack([parts[:3].T + 1e-12, levels, np.maximum(parts[3], maps.floor**2)])
-    allowed = np.median(_turn(expected.errors[1:], expected.errors[:-1]), axis=0)
+    allowed = np.median(expected.turn, axis=0)
     agility = np.minimum(observed[0] / (2 * allowed + 1e-30), 1)
     return Noise(variances, quick, slow, agility, np.linalg.norm(maps.swings, axis=0) + maps.units)
 

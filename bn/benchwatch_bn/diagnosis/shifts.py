@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwatch_bn.arrays import Floats, Ints, kernel
+from benchwatch_bn.arrays import Floats, Ints, inner_kernel, kernel
 
 SPANS = np.array([6.0, 50, 400, 20_000])  # steps; the last part is the level
 SHIFT = len(SPANS)  # its place in a filter's state
@@ -68,7 +68,7 @@ def begin_run(onsets: Onsets) -> None:
             onsets.covariances[0, sensor, state, state] = FLAT if state == SHIFT else 1.0
 
 
-@kernel
+@inner_kernel
 def begin_onset(onsets: Onsets, old: int, new: int, shifted: Floats) -> None:
     """Go on from `old` with shifts unknown. `shifted` is each one's chance of not having been 0."""
     means, covariances = onsets.means, onsets.covariances
@@ -93,7 +93,7 @@ def begin_onset(onsets: Onsets, old: int, new: int, shifted: Floats) -> None:
     onsets.ages[new] = 0
 
 
-@kernel
+@inner_kernel
 def update(
     onsets: Onsets, onset: int, graph: Graph, departures: Floats, scales: Floats, work: Floats
 ) -> None:
@@ -152,7 +152,7 @@ def update(
     onsets.ages[onset] += 1
 
 
-@kernel
+@inner_kernel
 def visible_shift(state: Floats, scales: Floats) -> float:
     """The estimated shift, less what only a wander the other way would hide.
 
@@ -164,7 +164,7 @@ def visible_shift(state: Floats, scales: Floats) -> float:
     return float(shift - np.sign(shift) * min(max(hidden, 0.0), abs(shift)))
 
 
-@kernel
+@inner_kernel
 def spare_onset(ages: Ints, scores: Floats) -> int:
     """The place to reuse: one whose onset is nearly that of a likelier one, or else the least."""
     spare, lowest = 0, np.inf

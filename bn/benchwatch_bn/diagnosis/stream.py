@@ -21,7 +21,6 @@ class Stream:
         self.catalogue = parameters.catalogue(layout)
         self.state = fresh_state(self.catalogue.causes)
         self._sums, self._unrest = no_tilts(len(layout.evidence)), no_unrest(len(layout.evidence))
-        self._last: Expectation | None = None
 
     def believe(
         self, departures: Floats, history: Floats, expected: Expectation, starts: Flags
@@ -29,7 +28,7 @@ class Stream:
         """Also each sensor's unrest."""
         parameters, causes = self._parameters, self.catalogue.causes
         conditions = conditions_of(parameters.maps.basis, history)
-        scales = parameters.noise.scales(conditions, expected, self._before(expected))
+        scales = parameters.noise.scales(conditions, expected)
         residuals = residuals_of(parameters.graph, departures, np.nan_to_num(departures))
         support = np.zeros((len(starts), len(causes.priors)))
         if tilts := parameters.tilts:
@@ -42,11 +41,3 @@ class Stream:
             residuals_of(parameters.graph, 0 * residuals, 1.0 * np.isnan(departures)) != 0
         ] = np.nan
         return beliefs, unrest_of(residuals, usual_jumps(scales), starts, self._unrest)
-
-    def _before(self, expected: Expectation) -> Expectation:
-        """Each step's predecessor."""
-        last = self._last or expected.take(slice(1))
-        if len(expected.values):
-            self._last = expected.take(slice(-1, None))
-        pairs = zip(last, expected, strict=True)
-        return Expectation(*(np.concatenate([first, rest])[: len(rest)] for first, rest in pairs))

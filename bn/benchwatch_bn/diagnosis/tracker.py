@@ -110,9 +110,10 @@ class LearnedTracker:
         )
 
     def _advance(self, steps: _Steps) -> tuple[Expectation, Belief]:
+        before = self._recent[-1].history[-1] if self._recent else None
         self._remember(steps)
         parameters, catalogue = self._parameters, self._stream.catalogue
-        expected = parameters.maps.expect(steps.history)
+        expected = parameters.maps.expect(steps.history, before)
         self._departures = departures = parameters.maps.departures(steps.readings, expected.values)
         self._beliefs, unrest = self._stream.believe(
             departures, steps.history, expected, steps.starts
@@ -124,7 +125,11 @@ class LearnedTracker:
             named = conditions @ patterns.states, conditions[:, 0]
             belief = by_patterns(belief, self._beliefs, catalogue, labelled, *named)
         # A fault's own shifts come and go, so unrest is judged only where none is named.
-        self._restless = restless(unrest, parameters.unrest) * sure * (belief.healthy + belief.unnamed).clip(0, 1)[:, None]
+        self._restless = (
+            restless(unrest, parameters.unrest)
+            * sure
+            * (belief.healthy + belief.unnamed).clip(0, 1)[:, None]
+        )
         half = self._restless / 2
         belief = belief._replace(instrument=belief.instrument + half, engine=belief.engine + half)
         belief = with_suspicion(belief, self._restless.max(axis=1))
@@ -155,6 +160,8 @@ class LearnedTracker:
         return shown
 
     def _remember(self, steps: _Steps) -> None:
+        if not len(steps.starts):
+            return
         first = max([len(steps.starts) - _HANDED_OVER, 0, *np.flatnonzero(steps.starts)[-1:]])
         if steps.starts.any():
             self._recent, self._held = deque(), 0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
+from benchwatch_bn.arrays import Flags, Floats, Ints, inner_kernel, kernel
 from benchwatch_bn.diagnosis.jumps import ALLOWED, ESTIMATE, VARIANCE
 from benchwatch_bn.diagnosis.shifts import Graph
 
@@ -61,7 +61,7 @@ def room(sensors: int) -> Weighed:
     return Weighed(members, np.empty(_KEPT), np.zeros((3, sensors, 19)), np.empty((4, 32)))
 
 
-@kernel
+@inner_kernel
 def _fit(
     rows: Floats, row: int, i: int, shift: float, noise: float, jumps: float, parts: Floats
 ) -> None:
@@ -110,7 +110,7 @@ def _fit(
     rows[row, i, _SHIFT_VARIANCE] = min(spread + blur, noise)
 
 
-@kernel
+@inner_kernel
 def _weigh(
     causes: Causes,
     graph: Graph,
@@ -124,7 +124,9 @@ def _weigh(
     """The log-likelihood of the causes together. Sensors given as in row `like` reuse its fit."""
     rows, (order, bounds, parents, weights) = weighed.rows, graph
     kinds, sizes, variances, sides = causes.kinds, causes.sizes, causes.variances, causes.sides
-    rows[row].fill(0.0)
+    for i in order:
+        for column in range(_FIT):
+            rows[row, i, column] = 0.0
     for cause in members:
         if cause < 0:
             break
@@ -252,20 +254,24 @@ def combinations(
     return int(count)
 
 
-@kernel
+@inner_kernel
 def _next_best(weighed: Weighed, first: int, end: int, below: float, many: int) -> int:
     """Or -1. The cause `many` moves any sensors at all, so nothing is added to it."""
     best, top = -1, -np.inf
     for place in range(first, end):
-        if top < weighed.scores[place] < below and weighed.members[place].max() < many:
+        is_open = top < weighed.scores[place] < below
+        for member in weighed.members[place]:
+            is_open = is_open and member < many
+        if is_open:
             best, top = place, weighed.scores[place]
     return best
 
 
-@kernel
+@inner_kernel
 def _mark_strained(graph: Graph, shifts: Floats, base: Floats, strained: Flags) -> None:
     """The sensors that the base leaves furthest from what it expects, and their parents."""
-    strained.fill(False)
+    for i in graph.order:
+        strained[i] = False
     ceiling = np.inf
     for _ in range(_MOST_STRAINED):
         worst, top = -1, 6.0
@@ -283,7 +289,7 @@ def _mark_strained(graph: Graph, shifts: Floats, base: Floats, strained: Flags) 
             strained[graph.parents[edge]] = True
 
 
-@kernel
+@inner_kernel
 def _may_join(causes: Causes, cause: int, members: Ints, strained: Flags) -> bool:
     """More than two sensors that are off on their own are the cause that moves many."""
     unknown = 0
@@ -299,16 +305,17 @@ def _may_join(causes: Causes, cause: int, members: Ints, strained: Flags) -> boo
     return False
 
 
-@kernel
+@inner_kernel
 def _join(base: Ints, size: int, cause: int, joined: Ints) -> None:
     """In ascending order, so that equal combinations look alike."""
-    joined.fill(-1)
+    for place in range(size, len(joined)):
+        joined[place] = -1
     for place in range(size):
         joined[place], cause = min(base[place], cause), max(base[place], cause)
     joined[size] = cause
 
 
-@kernel
+@inner_kernel
 def _is_among(members: Ints, first: int, last: int) -> bool:
     for other in range(first, last):
         same = True

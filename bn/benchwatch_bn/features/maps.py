@@ -9,6 +9,7 @@ from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.features.basis import Basis, unknown
 from benchwatch_bn.features.history import AGE
 
+_STEPS_AT_ONCE = 512
 LARGEST_DEPARTURE = 1e4
 _SETTLING = 200.0  # steps
 
@@ -19,7 +20,8 @@ class Expectation(NamedTuple):
     values: Floats
     doubt: Floats  # the standard deviation of the map's error
     remote: Floats  # the part of it that comes from points beyond the range seen
-    errors: Floats  # [step, draw, sensor]; errors that the map may have, each as likely
+    turn: Floats  # half the mean square by which that error may have changed since the step before
+    moved: Floats  # how far `values` have
 
     def take(self, rows: Flags | slice) -> "Expectation":
         return Expectation(*(part[rows] for part in self))
@@ -44,21 +46,26 @@ class Maps:
     floor: Floats  # [sensor]; the noise of its resolution, in those units
     known: Flags  # [sensor]; whether enough of its health has been seen
 
-    def expect(self, history: Floats) -> Expectation:
+    def expect(self, history: Floats, before: Floats | None = None) -> Expectation:
+        """`before` is the history's row before its first."""
+        history = np.concatenate([history[:1] if before is None else before[None], history])
+        firsts = range(0, max(len(history) - 1, 1), _STEPS_AT_ONCE)
+        parts = [self._expect(history[first : first + _STEPS_AT_ONCE + 1]) for first in firsts]
+        return Expectation._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def _expect(self, history: Floats) -> Expectation:
+        """Of all steps but the first."""
         functions, (size, draws, sensors) = self.basis.functions(history), self.draws.shape
-        errors = (functions @ self.draws.reshape(size, -1)).reshape(len(history), draws, sensors)
-        variance = np.einsum("tds,tds->ts", errors, errors) / draws
-        outside, remote = self.basis.beyond(history) ** 2 @ self.slopes**2
+        errors = functions @ (self.draws / self.units).reshape(size, -1)
+        errors, history = errors.reshape(len(history), draws, sensors), history[1:]
+        change, values = np.diff(errors, axis=0), functions @ self.weights
+        variance, turn = (np.einsum("tds,tds->ts", a, a) / draws for a in (errors[1:], change))
+        outside, remote = self.basis.beyond(history) ** 2 @ (self.slopes / self.units) ** 2
         if len(self.slopes):
-            variance += (
-                unknown(history) @ self.swings**2
-                + np.outer(np.exp(-history[:, AGE, 0] / _SETTLING), self.lagging) ** 2
-            )
+            settling = np.outer(np.exp(-history[:, AGE, 0] / _SETTLING), self.lagging)
+            variance += outside + (unknown(history) @ self.swings**2 + settling**2) / self.units**2
         return Expectation(
-            functions @ self.weights,
-            np.sqrt(variance + outside) / self.units,
-            np.sqrt(remote) / self.units,
-            errors / self.units,
+            values[1:], np.sqrt(variance), np.sqrt(remote), turn / 2, np.diff(values, axis=0)
         )
 
     def departures(self, readings: Floats, expected: Floats) -> Floats:

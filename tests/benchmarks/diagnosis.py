@@ -14,8 +14,8 @@ from sklearn.ensemble import IsolationForest
 from sklearn.preprocessing import StandardScaler
 
 from benchwatch.config import load_config
-from benchwatch.state import open_store
 from benchwatch.training.cases import labelled_cases
+from benchwatch_adapters.store import Store
 from benchwatch_bn.diagnosis import Cases
 from benchwatch_bn.diagnosis.fitting import fit_parameters
 from tests.benchmarks.common import DATA_SETS, header, row
@@ -159,7 +159,7 @@ def edges(folder):
 
 
 def losses_by_structure(config, test):
-    with open_store(config) as store:
+    with Store(Path(config.state_dir), create=False) as store:
         spec, cases = labelled_cases(config, store)
     learner, sensors = learned(spec, cases), [s.name for s in spec.sensors if not s.operating_point]
     model, readings = (

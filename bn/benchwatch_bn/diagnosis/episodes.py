@@ -1,7 +1,6 @@
 """Faults as labelled episodes show them: the shifts of each, at the size seen and at others."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from benchwatch_bn.features.regression import block_means
 
 _SLACK = 0.25  # by which a sensor may stray from a fault's pattern, as a share of its shift
 _WEIGHT_SLACK = 0.15  # by which a child may follow a shift more or less than it follows noise
-_WIDER = 2.0
 _OTHER_SIZES = (0.45, 2.0)
 _AVERAGING = np.array([12, 100, 800, np.inf, 1])  # steps that average each part of the noise out
 
@@ -27,7 +25,7 @@ class Episodes(NamedTuple):
     means: Floats  # [episode, sensor]
     errors: Floats  # [episode, sensor]; the variance that health would give the means
     cases: Floats  # [episode]
-    scatter: Floats  # [sensor]; the variance of its estimated shifts
+    scatter: Floats  # [sensor]; the variance of its estimated shifts, beyond that of health
     tilts: Floats  # [sensor]
 
     @property
@@ -52,13 +50,13 @@ def episodes_of(
     )
     left = np.minimum(_AVERAGING / cases[:, None], 1)
     left[np.ix_(paired[firsts], np.isinf(_AVERAGING))] = 0
-    errors = left @ noise.variances.T
+    errors, usual = left @ noise.variances.T, 2 * shifts[condition == 0].var(axis=0)
     return [
         Episodes(
             means[own],
             errors[own],
             cases[own],
-            _scatter(shifts[condition == index]),
+            (_scatter(shifts[condition == index]) - usual).clip(0),
             tilts[index],
         )
         for index in range(condition.max() + 1)
@@ -71,32 +69,6 @@ def _scatter(shifts: Floats) -> Floats:
     mean = shifts.mean(axis=0)
     sizes = (shifts @ mean / (mean @ mean + 1e-12)).clip(min(_OTHER_SIZES), max(_OTHER_SIZES))
     return np.asarray(((shifts - np.outer(sizes, mean)) ** 2).mean(axis=0))
-
-
-def widened(
-    causes: Sequence[Cause], conditions: Sequence[Hypothesis], shifts: Floats, condition: Ints
-) -> Iterator[Cause]:
-    """To cover all that each condition's shifts did, for when patterns do the naming."""
-    for cause in causes:
-        if cause.states not in conditions:
-            yield cause
-            continue
-        own, (sizes, variances) = (
-            shifts[condition == conditions.index(cause.states)],
-            np.zeros((2, shifts.shape[1])),
-        )
-        sizes[cause.columns], variances[cause.columns] = cause.sizes, cause.variances
-        variances = np.maximum(
-            variances, _WIDER * own.var(axis=0) + (own.mean(axis=0) * (sizes == 0)) ** 2
-        )
-        every = [*range(len(sizes))]
-        yield replace(
-            cause,
-            columns=every,
-            kinds=[SEEN] * len(every),
-            sizes=sizes.tolist(),
-            variances=variances.tolist(),
-        )
 
 
 def labelled_causes(

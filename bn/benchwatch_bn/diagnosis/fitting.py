@@ -10,7 +10,7 @@ from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec, Edge
 from benchwatch_bn.diagnosis.departures import Departures
 from benchwatch_bn.diagnosis.effects import expert_causes
-from benchwatch_bn.diagnosis.episodes import episodes_of, labelled_causes, widened
+from benchwatch_bn.diagnosis.episodes import episodes_of, labelled_causes
 from benchwatch_bn.diagnosis.filtering import weigh_shifts
 from benchwatch_bn.diagnosis.instruments import instrument_causes
 from benchwatch_bn.diagnosis.jumps import ALLOWED, ESTIMATE, LASTED, OCTAVES, healthy_jumps
@@ -73,8 +73,7 @@ def fit_parameters(spec: BenchSpec, departures: Departures, edges: Sequence[Edge
     if loss > (_FAILING if len(layout.points) else _PATTERNS_LEAD):
         patterns, held_out = fit_patterns(layout, departures, links, reach, random)
         if held_out < loss - _PATTERNS_LEAD:
-            wide = widened(as_seen, conditions, shifts[:, ESTIMATE], condition)
-            return replace(parameters, causes=(*wide, *experts), patterns=patterns)
+            return replace(parameters, causes=(*errors, *as_seen, *experts), patterns=patterns)
     return parameters
 
 

@@ -14,7 +14,7 @@ COMMISSIONING = 3600  # seconds of engine time, as are the next two
 PATIENCE = 300
 LINGER = 30
 HURRIED, WATCHABLE = 600, 10  # times real time
-FAULTS = {"filter_blocked": "fuel", "breather_blocked": "oil"}
+FAULTS = {"filter_blocked": "fuel", "scavenge_pump_damaged": "oil"}
 # The engine's own programme idles for minutes on end, and at idle most faults hardly show.
 UNDER_LOAD = (2400, 60), (2000, 50), (2600, 70), (2200, 65)
 

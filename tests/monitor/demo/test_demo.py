@@ -48,7 +48,7 @@ def test_the_terminal_shows_edges_then_two_faults_and_a_sensor_error_named_and_c
         r"(Injecting|ALARM|Repairing|CLEARED).*? (\w+)(?:,|\n)", told[: told.rindex("Injecting")]
     ) == [
         (what, fault)
-        for fault in ("filter_blocked", "breather_blocked")
+        for fault in ("filter_blocked", "scavenge_pump_damaged")
         for what in ("Injecting", "ALARM", "Repairing", "CLEARED")
     ]
     assert re.search(

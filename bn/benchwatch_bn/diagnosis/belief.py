@@ -56,7 +56,9 @@ def by_patterns(
     share = given + _BESIDE_ONE * one + _BESIDE_SEVERAL * (belief.unnamed - one).clip(0)
     others = belief.faulty - alone[:, labelled] @ catalogue.states[labelled]
     others *= ((1 - share) / (1 - given).clip(1e-9)).clip(0, 1)[:, None]
-    return belief._replace(healthy=given * healthy, faulty=others + share[:, None] * patterns)
+    return belief._replace(
+        healthy=belief.healthy * healthy, faulty=others + share[:, None] * patterns
+    )
 
 
 def with_suspicion(belief: Belief, anything: Floats) -> Belief:

@@ -5,13 +5,13 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.diagnosis.layout import Layout
+from benchwatch_bn.diagnosis.strangeness import Strangeness
 from benchwatch_bn.diagnosis.structure import network_cases, states_in
 from benchwatch_bn.diagnosis.verdicts import JUDGED, MISSING, UNLEARNED, Verdicts
 from benchwatch_bn.inference import Inference
 from benchwatch_bn.network import DiscreteNode, Network
 
 _DRAWS = 10_000  # readings less likely than every one of so many are unexplained
-_CALM, _ALARMED = -6.0, 4.0  # the bounds of its log-odds, which each such step moves by 1
 
 
 class ImportedTracker:
@@ -27,16 +27,13 @@ class ImportedTracker:
         hidden = ~np.isin(network.names, [sensor.name for sensor in spec.sensors])
         drawn = np.where(hidden, np.nan, network.sample(_DRAWS, seed=spec.seed))
         self._least_evidence = self._engine.evaluate(drawn).log_evidence.min() - 1e-9
-        self._health, self._log_odds = self._layout.membership([()]), _CALM
+        self._health, self._strangeness = self._layout.membership([()]), Strangeness()
 
     def track(self, readings: Floats, starts: Flags) -> Verdicts:
         self._readings = readings
         probabilities, log_evidence = self._evaluate(readings)
-        log_odds = np.empty(len(readings))
-        for step, is_strange in enumerate(log_evidence < self._least_evidence):
-            before = _CALM if starts[step] else self._log_odds
-            log_odds[step] = self._log_odds = min(max(before + 2 * is_strange - 1, _CALM), _ALARMED)
-        unexplained = 1 / (1 + np.exp(-log_odds))
+        strange = (log_evidence < self._least_evidence).astype(float)
+        unexplained = self._strangeness.follow(strange, np.asarray(starts))
         healthy = probabilities[:, self._layout.healthy].prod(axis=1) * (1 - unexplained)
         modelled = np.isin([sensor.name for sensor in self._spec.sensors], self._network.names)
         unjudged = np.where(np.isnan(readings), MISSING, np.where(modelled, JUDGED, UNLEARNED))

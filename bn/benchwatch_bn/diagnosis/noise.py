@@ -48,7 +48,7 @@ class Noise:
         scales[..., 0], scales[..., WHITE] = variances[0] * quick, variances[WHITE] * quick
         scales[..., 1], scales[..., 2] = variances[1] * slow, variances[2] + doubt
         scales[..., 3] = variances[3] + remote
-        turn = self.agility * expected.turn + doubt / _DOUBT_SPAN
+        turn = self.agility * expected.turn + expected.onward + doubt / _DOUBT_SPAN
         scales[..., KEPT] = 1 - (variances[2] / SPANS[2] + np.minimum(turn, doubt)) / scales[..., 2]
         moved = (expected.moved / self.motion) ** 2
         scales[..., DRIFT] = _DRIFT * moved.clip(0, 9)

@@ -120,10 +120,11 @@ class LearnedTracker:
         )
         belief, sure = belief_of(self._beliefs, catalogue), expected.doubt < SERIOUS_DOUBT
         if patterns := self._patterns:
-            conditions = patterns.believe(np.where(sure, departures, np.nan), steps.starts)
+            conditions, strange = patterns.believe(np.where(sure, departures, np.nan), steps.starts)
             labelled = catalogue.of(patterns.conditions[1:])
             named = conditions @ patterns.states, conditions[:, 0]
             belief = by_patterns(belief, self._beliefs, catalogue, labelled, *named)
+            belief = with_suspicion(belief, strange)
         # A fault's own shifts come and go, so unrest is judged only where none is named.
         self._restless = (
             restless(unrest, parameters.unrest)

@@ -15,7 +15,7 @@ SILENT_STEPS = 5  # after which a held operating point counts as unknown
 _KNOTS = {0: (0.05, 0.25, 0.5, 0.75, 0.95), 3: (0.25, 0.75), 5: (0.25, 0.75)}  # by lag; quantiles
 _RIDGES_PER_PAIR, _MOST_RIDGES = 48, 160
 QUICK = 3  # the lags below this follow transients; the others, heat
-_LASTING = slice(5, 7)  # the lags over 100 and 300 steps
+_LASTING = 5  # the lags from this one on span 100 steps and more
 _LONG = 6  # the lags from this one on span a warm-up
 _LEAST_SCALE = 0.15  # of a point's largest value
 _FARTHEST = 1e3  # standard deviations
@@ -69,10 +69,10 @@ class Basis:
         return values
 
     def beyond(self, history: Floats) -> Floats:
-        """[(now or lately, for a while), step, point]: how far outside the range seen, scaled."""
-        scaled = self.scaled(history)[:, : _LASTING.stop]
+        """[(now or lately, all along), step, point]: how far outside the range seen, scaled."""
+        scaled = self.scaled(history)
         beyond = np.maximum(scaled - self.high[0], self.low[0] - scaled).clip(0)
-        return np.array([beyond.max(axis=1), beyond[:, _LASTING].max(axis=1)])
+        return np.array([beyond[:, :-1].max(axis=1), beyond[:, _LASTING:].min(axis=1)])
 
 
 def unknown(history: Floats) -> Flags:

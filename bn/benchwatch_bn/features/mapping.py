@@ -14,7 +14,7 @@ from benchwatch_bn.features.scales import knee_of, rounding_of
 
 LEAST_CASES = 40  # of health, before a sensor is judged
 _DRAWS = 12
-_BEND = 0.5  # the share of its slope by which a map may be wrong beyond the range seen
+_BEND = 0.7  # the share of its slope by which a map may be wrong beyond the range seen
 _ELASTICITY = 0.15  # a sensor's relative change for that of a point which has not been varied
 _THERMAL_SLOPE = 0.8
 _ROUGH_RIDGE = 5e-3

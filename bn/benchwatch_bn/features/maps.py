@@ -21,6 +21,7 @@ class Expectation(NamedTuple):
     doubt: Floats  # the standard deviation of the map's error
     remote: Floats  # the part of it that comes from points beyond the range seen
     turn: Floats  # half the mean square by which that error may have changed since the step before
+    onward: Floats  # the variance that a move further beyond the range has added since
     moved: Floats  # how far `values` have
 
     def take(self, rows: Flags | slice) -> "Expectation":
@@ -57,15 +58,22 @@ class Maps:
         """Of all steps but the first."""
         functions, (size, draws, sensors) = self.basis.functions(history), self.draws.shape
         errors = functions @ (self.draws / self.units).reshape(size, -1)
+        outside, remote = self.basis.beyond(history) ** 2 @ (self.slopes / self.units) ** 2
         errors, history = errors.reshape(len(history), draws, sensors), history[1:]
         change, values = np.diff(errors, axis=0), functions @ self.weights
         variance, turn = (np.einsum("tds,tds->ts", a, a) / draws for a in (errors[1:], change))
-        outside, remote = self.basis.beyond(history) ** 2 @ (self.slopes / self.units) ** 2
         if len(self.slopes):
             settling = np.outer(np.exp(-history[:, AGE, 0] / _SETTLING), self.lagging)
-            variance += outside + (unknown(history) @ self.swings**2 + settling**2) / self.units**2
+            variance += (
+                outside[1:] + (unknown(history) @ self.swings**2 + settling**2) / self.units**2
+            )
         return Expectation(
-            values[1:], np.sqrt(variance), np.sqrt(remote), turn / 2, np.diff(values, axis=0)
+            values[1:],
+            np.sqrt(variance),
+            np.sqrt(remote[1:]),
+            turn / 2,
+            np.diff(outside, axis=0).clip(0),
+            np.diff(values, axis=0),
         )
 
     def departures(self, readings: Floats, expected: Floats) -> Floats:

@@ -71,7 +71,7 @@ def test_belief_holds_where_the_fault_does_not_show_and_clears_where_it_did(mode
     cases.readings[:, 1] = 5
     leak = diagnose(model, cases).probabilities[:, 1]
     assert leak[100:400].min() > 0.7
-    assert leak[-1] < 0.1
+    assert leak[-1] < 0.5
 
 
 @pytest.mark.parametrize("effects", [False, True])

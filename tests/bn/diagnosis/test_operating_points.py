@@ -5,11 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchwatch.simulator import Engine, Episode
+from benchwatch.simulator import Engine, Episode, Recording
+from benchwatch_bn.diagnosis import Cases
 from benchwatch_bn.diagnosis.bench import SensorSpec
 from benchwatch_bn.diagnosis.screening import odd_steps
 from benchwatch_bn.diagnosis.verdicts import JUDGED, Verdicts
-from tests.support.benches import diagnose, engine_cases, engine_spec, learned, rig_cases, rig_spec
+from tests.support.benches import (
+    diagnose,
+    engine_cases,
+    engine_spec,
+    learned,
+    rig_cases,
+    rig_spec,
+    rows_of,
+)
 
 FAULTS, SENSORS = Engine().faults, list(Engine().sensors)
 
@@ -25,8 +34,8 @@ def believed(verdicts):
     return set(np.array([*FAULTS, *SENSORS])[(chances > 0.9).sum(axis=0) > 30])
 
 
-def test_idling_transients_a_cold_start_and_a_stop_raise_nothing(model):
-    cases = engine_cases(2, 4000, [Episode("stop", 1500, 300)], warm=False)
+def test_a_cold_start_and_a_stop_raise_nothing_even_if_none_was_seen(model):
+    cases = engine_cases(2, 1900, [Episode("stop", 1300, 300)], warm=False)
     assert not believed(diagnose(model, cases))
 
 
@@ -37,6 +46,18 @@ def test_new_weather_leaves_temperatures_unjudged_and_does_not_hide_a_fault(mode
     verdicts = diagnose(model, cases)
     assert verdicts.unjudged[-1, SENSORS.index("fuel_temperature")] == ambient
     assert believed(verdicts) == {"fuel_level"}
+
+
+def test_a_region_far_from_any_seen_is_unjudged_and_raises_nothing():
+    engine, random, parts = Engine(0), np.random.default_rng(0), []
+    for low, high in [((800, 0), (1800, 40))] * 30 + [((2400, 60), (3000, 100))] * 10:
+        engine.hold(tuple(random.uniform(low, high)))
+        parts.append(engine.run(60))
+    recording = Recording.join(parts)
+    cases = Cases(recording.readings, recording.faults, np.zeros(2400, int))
+    verdicts = diagnose(learned(engine_spec(), rows_of(cases, slice(1800))).model(), cases)
+    assert not believed(verdicts)
+    assert verdicts.unjudged[-1, SENSORS.index("fuel_flow")] in (0, 1)  # speed or load
 
 
 def test_failed_cooling_is_pinned_on_the_coolant_though_that_is_an_operating_point(model):
@@ -56,10 +77,10 @@ def test_two_faults_are_named_from_effects_alone(model, silent):
 
 
 def test_a_sensors_error_is_not_named_as_a_fault_that_shares_the_sensor(model):
-    cases = engine_cases(6, 700, [Episode("rear_return_temperature.offset", 300, 400, 25)])
+    cases = engine_cases(6, 1300, [Episode("rear_return_temperature.offset", 900, 400, 25)])
     verdicts = diagnose(model, cases)
     assert believed(verdicts) <= {"rear_return_temperature"}
-    assert verdicts.healthy[330:].max() < 0.1
+    assert verdicts.healthy[930:].max() < 0.1
 
 
 def test_no_cut_of_the_stream_and_no_new_tracker_changes_an_answer(model):

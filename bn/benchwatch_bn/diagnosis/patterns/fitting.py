@@ -28,6 +28,7 @@ from benchwatch_bn.features.windows import AVERAGE, READING, SPREAD, WINDOW, Inp
 from benchwatch_bn.learning.filling import filled
 
 _DEFAULT_WEIGHTS = np.array([0.2, 0.1, 0.03, 0.03])  # by layer, until held-out cases say otherwise
+_REACH = 2.0  # a limit lies this many times as far above the median as the ninth decile does
 _LEAST_SPREAD_NOISE = 0.05
 
 
@@ -75,12 +76,32 @@ def fit_patterns(
             least=least,
         )
         forms.append(fit(None))
-        evidence.append(np.zeros((len(cases.folds), len(states))))
+        evidence.append(np.zeros((2, len(cases.folds), len(states))))
         for fold in range(FOLDS):
             form, held = fit(fold), cases.folds == fold
-            evidence[-1][held] = form.evidence(form.scorer(len(states)), cases.layers[layer, held])
-    (settling, _), (settled, losses) = _calibrations(cases, np.array(evidence), forms, states)
-    return Patterns(conditions, calm, forms, settled, settling), float(losses.mean())
+            evidence[-1][:, held] = form.evidence(
+                form.scorer(len(states)), cases.layers[layer, held]
+            )
+    (settling, _), (settled, losses) = _calibrations(cases, np.array(evidence)[:, 0], forms, states)
+    limits = np.array(
+        [_limits(cases, form, each[1]) for form, each in zip(forms, evidence, strict=True)]
+    )
+    return Patterns(conditions, calm, forms, limits, settled, settling), float(losses.mean())
+
+
+def _limits(cases: _Cases, form: Form, misfits: Floats) -> Floats:
+    """[condition], from held-out cases, and never below what Gaussian noise itself reaches.
+
+    Health has none: its shifts are judged more finely.
+    """
+    sensors, limits = cases.layers.shape[2], np.full(misfits.shape[1], np.inf)
+    least = np.log((sensors + 4 * np.sqrt(2 * sensors) + 13) / (sensors + 1))
+    scored = (cases.folds != GAP) & ~np.isnan(cases.layers[form.layer]).all(axis=1)
+    for condition in range(1, len(limits)):
+        if len(own := misfits[scored & (cases.condition == condition), condition]) >= LEAST_CASES:
+            median, decile = np.quantile(own, [0.5, 0.9])
+            limits[condition] = max(median + _REACH * (decile - median), least)
+    return limits
 
 
 def _groups(cases: _Cases, random: np.random.Generator) -> Iterator[tuple[int, bool, Groups]]:

@@ -45,15 +45,20 @@ class Form:
         return Scorer(cells, members, _LIGHT_TAILS if self.shared else _HEAVY_TAILS)
 
     def evidence(self, scorer: Scorer, values: Floats) -> Floats:
-        """[step, condition]: the lag behind the best, compressed: no model is right in its tails.
+        """[(evidence, misfit), step, condition].
 
+        Evidence is the lag behind the best, compressed: no model is right in its far tails.
         Far from all its cases, a form with several covariances merely names the widest.
         """
         likelihood, distance = scorer.score(values)
         lag = likelihood.max(axis=1, keepdims=True) - likelihood
         evidence = -_TRUSTED_NATS * np.log1p(lag / _TRUSTED_NATS)
         stray = distance.min(axis=1, keepdims=True) / (values.shape[1] + 10)
-        return np.asarray(evidence / (1 + (not self.shared) * (stray / _STRAY) ** 2))
+        # A missing sensor counts as a typical one, so that the few left are not judged harshly.
+        misfit = np.log(
+            (distance + 1 + np.isnan(values).sum(axis=1)[:, None]) / (values.shape[1] + 1)
+        )
+        return np.array([evidence / (1 + (not self.shared) * (stray / _STRAY) ** 2), misfit])
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ class Patterns:
     conditions: list[Hypothesis]  # health first
     calm: Floats  # [sensor]; a spread too small to tell from none
     forms: list[Form]
+    limits: Floats  # [form, condition]; of the misfit
     settled: Calibration
     settling: Calibration  # for steps whose windows have not filled
 

@@ -15,7 +15,7 @@ Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, **options: object) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a hot loop: cached on disk, and free of the GIL so learning blocks nothing."""
     import numba
 

@@ -20,8 +20,8 @@ MOST_COINCIDING = 5
 JUMP_CHANCE = 0.1  # that a healthy sensor shifts at an onset
 SIZES = 2.5 * 2.2 ** np.arange(10)  # of an unknown shift, in units of the sensor's wander
 _SIZE_SPREAD, _BEYOND = 0.35, 30.0  # as shares of a size; the largest stands for all beyond it
-_SIDE_EFFECT = 0.12  # as a share of a fault's size
-_LARGE = 9.0  # wanders; a fault that is larger shows that much more in each of its sensors
+_SIDE_EFFECT = 0.1  # as a share of a fault's size
+_LARGE = 10.0  # wanders; a fault that is larger shows that much more in each of its sensors
 _MOST_STRAINED = 3  # sensors that are tried as causes of their own
 _WORTH_GROWING = 4.0  # nats below the best with as many causes, or with one less
 _BASES, _REACH, _KEPT = 3, 12.0, 512  # combinations grown at a time; nats below the best; room
@@ -130,17 +130,14 @@ def _weigh(
     for cause in members:
         if cause < 0:
             break
-        strength = named = 0.0
+        strength = 0.0
         for i in order:
             kind = kinds[cause, i]
             if kind == SEEN:
                 rows[row, i, _MEAN] += sizes[cause, i]
                 rows[row, i, _VARIANCE] += variances[cause, i]
             elif kind:
-                strength, named = (
-                    strength + (shifts[ESTIMATE, i] / causes.wander[i]) ** 2,
-                    named + 1,
-                )
+                strength = max(strength, abs(shifts[ESTIMATE, i]) / causes.wander[i])
                 size, absent = sizes[cause, i], causes.absences[cause]
                 if rows[row, i, _KIND]:  # moved by two causes, which add or may cancel
                     same = kind < ANY > rows[row, i, _KIND] and size * rows[row, i, _SIZE] > 0
@@ -150,9 +147,9 @@ def _weigh(
                 rows[row, i, _FOLLOW], rows[row, i, _ABSENT] = causes.follows[cause], absent
         for i in order:
             if kinds[cause, i] == SIGNED == rows[row, i, _KIND]:  # a large fault shows in all
-                rows[row, i, _SIZE] *= max(np.sqrt(strength / named) / _LARGE, 1.0)
+                rows[row, i, _SIZE] *= max(strength / _LARGE, 1.0)
             if sides[cause, i]:
-                size = _SIDE_EFFECT * np.sqrt(strength / named) * causes.wander[i]
+                size = _SIDE_EFFECT * strength * causes.wander[i]
                 rows[row, i, _SIDE] = max(rows[row, i, _SIDE], sides[cause, i])
                 rows[row, i, _SIDE_SIZE] = max(rows[row, i, _SIDE_SIZE], size)
     total = 0.0

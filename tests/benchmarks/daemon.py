@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchwatch.profiles import profile_text
+from benchwatch.config.profiles import profile_text
 from benchwatch.simulator import Engine
 from tests.benchmarks.common import command_seconds, header, row
 from tests.support.daemon import BENCHWATCH, Rig, benchwatch

@@ -14,7 +14,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.preprocessing import StandardScaler
 
 from benchwatch.config import load_config
-from benchwatch.training.cases import labelled_cases
+from benchwatch.learning.cases import labelled_cases
 from benchwatch_adapters.store import Store
 from benchwatch_bn.diagnosis import Cases
 from benchwatch_bn.diagnosis.fitting import fit_parameters

@@ -9,7 +9,7 @@ import sys
 import numpy as np
 from river import forest, linear_model, naive_bayes, preprocessing, tree
 
-from benchwatch.training.schedule import round_size
+from benchwatch.learning.schedule import round_size
 from benchwatch_bn.diagnosis import BenchSpec, Cases, DiagnosisLearner
 from benchwatch_bn.diagnosis.bench import FaultSpec, SensorSpec
 from tests.benchmarks.common import DATA_SETS, header, row

@@ -26,8 +26,7 @@ status = pathlib.Path("/proc/self/status").read_text()
 print(time.process_time() - start, int(status.split("VmHWM:")[1].split()[0]) / 1024)
 """
 OURS = MEASURE.format(
-    setup="from benchwatch.config import parse_config\n"
-    "from benchwatch.logfiles import read_bench_log",
+    setup="from benchwatch.config import parse_config\nfrom benchwatch.logs import read_bench_log",
     work=f"for block in read_bench_log(parse_config({CONFIG!r}), path): pass",
 )
 

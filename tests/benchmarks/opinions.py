@@ -11,7 +11,7 @@ import polars as pl
 
 from benchwatch.config import load_config
 from benchwatch.simulator import steady_oil_rows
-from benchwatch.state import load_model
+from benchwatch.store import load_model
 from benchwatch_adapters.store import Store
 from benchwatch_bn.opinions import Budget, DbnElmClassifier, LogisticClassifier
 from tests.benchmarks.common import DATA_SETS, command_seconds, header, row

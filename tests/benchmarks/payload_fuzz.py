@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from benchwatch.traffic.discovery import draft
+from benchwatch.broker.discovery import draft
 from benchwatch_adapters.mqtt.messages import MAX_PAYLOAD, Message
 from benchwatch_adapters.payloads.decoder import Decoder
 from benchwatch_adapters.payloads.source import Source

@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from benchwatch.config import parse_config
-from benchwatch.offline.replaying import Replay
+from benchwatch.config.profiles import profile_text
+from benchwatch.history.trends.forecast import find_trends
+from benchwatch.history.trends.record import DepartureRecord
+from benchwatch.logs.replaying import Replay
 from benchwatch.pipeline.events import Steps
-from benchwatch.profiles import profile_text
 from benchwatch.simulator import Engine, Episode, play
 from benchwatch.simulator.log import write_log
-from benchwatch.trends.forecast import find_trends
-from benchwatch.trends.record import DepartureRecord
 from tests.benchmarks.alarm_scores import percent
 from tests.benchmarks.common import header, row
 from tests.benchmarks.simulated import START

@@ -14,9 +14,9 @@ from itertools import product
 from pathlib import Path
 
 from benchwatch.config import parse_config
+from benchwatch.config.profiles import profile_text
 from benchwatch.deployment.dashboard import fitted_dashboard
 from benchwatch.deployment.files import DEPLOY
-from benchwatch.profiles import profile_text
 from benchwatch_adapters.mqtt.embedded import free_port
 from tests.support.daemon import BENCHWATCH, eventually
 from tests.support.needs import program

@@ -4,7 +4,7 @@ import tomllib
 
 import numpy as np
 
-from benchwatch.profiles import profile_text
+from benchwatch.config.profiles import profile_text
 from benchwatch.simulator import Engine, Recording, play
 from benchwatch_bn.diagnosis import BenchSpec, Cases, DiagnosisLearner
 from benchwatch_bn.diagnosis.bench import FaultSpec, SensorSpec

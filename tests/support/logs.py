@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchwatch.config import parse_config
-from benchwatch.logfiles import read_bench_log
+from benchwatch.logs import read_bench_log
 
 BENCH = """
 bench = "b"

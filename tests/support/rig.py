@@ -8,12 +8,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from benchwatch.config import parse_config
+from benchwatch.learning import Trainer, labelled_cases
 from benchwatch.pipeline import Pipeline, Saved
 from benchwatch.pipeline.events import AlarmChanged, Steps
-from benchwatch.state import Recorder, load_model, restore_pipeline
-from benchwatch.state.identity import layout_of
-from benchwatch.state.review import review
-from benchwatch.training import Trainer, labelled_cases
+from benchwatch.store import Recorder, load_model, restore_pipeline
+from benchwatch.store.identity import layout_of
+from benchwatch.store.review import review
 from benchwatch_adapters.readings import Readings
 from benchwatch_adapters.store import Store
 

@@ -15,7 +15,7 @@ def alarms(config_path: ConfigPath) -> None:
     """List the alarms that are not normal."""
     from benchwatch.cli.stores import opened
     from benchwatch.config.times import moment_text
-    from benchwatch.state.restoring import saved_alarms
+    from benchwatch.store.restoring import saved_alarms
 
     with opened(config_path) as (config, store):
         rows = [

@@ -24,7 +24,7 @@ def demo(
 
     from benchwatch.config import Duration
     from benchwatch.daemon.logs import configure_logging
-    from benchwatch.demo import run_demo
+    from benchwatch.simulator.demo import run_demo
 
     seconds = None if duration is None else Duration.parse(duration)
     # Only these, since a real bench's broker or store must never get simulated readings.

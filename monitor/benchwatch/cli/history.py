@@ -75,7 +75,7 @@ def report(
 ) -> None:
     """Sum up a shift or a test from the store; without a range, all that it holds."""
     from benchwatch.cli.stores import opened
-    from benchwatch.report.stored import stored_summary, write_stored_report
+    from benchwatch.ui.report.stored import stored_summary, write_stored_report
 
     with opened(config_path) as (config, store):
         check_distinct([config_path, store.path], [output, summary_path])

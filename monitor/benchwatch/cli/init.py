@@ -11,7 +11,7 @@ from benchwatch.cli.outputs import check_output
 from benchwatch_bn.errors import InputError
 
 if TYPE_CHECKING:
-    from benchwatch.logfiles.draft import Request
+    from benchwatch.logs.draft import Request
 
 
 def _option(text: str, metavar: str) -> Any:
@@ -97,7 +97,7 @@ def init(
     elif from_broker is not None:
         _save(output, _from_broker(from_broker, _bench(output), broker_keys))
     else:
-        from benchwatch.profiles import profile_text
+        from benchwatch.config.profiles import profile_text
 
         _save(output, profile_text(str(profile)))
 
@@ -107,8 +107,8 @@ def _given(**options: object) -> dict[str, Any]:
 
 
 def _bench(output: Path) -> str:
+    from benchwatch.config.drafts import Names
     from benchwatch.config.values import MAX_NAME
-    from benchwatch.drafts import Names
 
     # The daemon ignores topics under benchwatch/, which are its own.
     return Names(["benchwatch"]).derive(output.stem[:MAX_NAME], "bench")
@@ -119,8 +119,8 @@ def _from_log(path: Path, bench: str, keys: dict[str, Any]) -> str:
 
     from benchwatch.config import Duration
     from benchwatch.config.convert import convert
-    from benchwatch.logfiles.draft import Request
-    from benchwatch.logfiles.draft_faults import HealthUnclear
+    from benchwatch.logs.draft import Request
+    from benchwatch.logs.draft_faults import HealthUnclear
     from benchwatch_adapters.logs.options import LogOptions
 
     labels, ignore = keys.pop("label", ()), keys.pop("ignore", ())
@@ -136,16 +136,16 @@ def _from_log(path: Path, bench: str, keys: dict[str, Any]) -> str:
 
 
 def _draft(request: "Request") -> str:
-    from benchwatch.logfiles.draft import draft_config
+    from benchwatch.logs.draft import draft_config
 
     with progress(f"Reading {request.path.name}") as report:
         return draft_config(request, report)
 
 
 def _from_broker(url: str, bench: str, keys: dict[str, Any]) -> str:
+    from benchwatch.broker.discovery import discover, skipped_lines
     from benchwatch.config import Duration
     from benchwatch.config.convert import convert
-    from benchwatch.traffic.discovery import discover, skipped_lines
     from benchwatch_adapters.mqtt.settings import BrokerSettings
 
     topic, seconds = keys.pop("topic", "#"), Duration.parse(keys.pop("listen", "10s"))
@@ -165,7 +165,7 @@ def _from_broker(url: str, bench: str, keys: dict[str, Any]) -> str:
 
 def _save(output: Path, text: str) -> None:
     from benchwatch.config import parse_config
-    from benchwatch.drafts import config_summary
+    from benchwatch.config.drafts import config_summary
     from benchwatch_adapters.files import replacing
 
     config = parse_config(text)

@@ -42,7 +42,7 @@ def label(
     from benchwatch.cli.stores import learn_now, moment, opened, present, send
     from benchwatch.config import Duration
     from benchwatch.pipeline.labels.book import fault_states
-    from benchwatch.state.renaming import standing_labels
+    from benchwatch.store.renaming import standing_labels
 
     if last and (start or end):
         raise InputError("give either --last, or --from and --to")
@@ -61,7 +61,7 @@ def label(
 def labels(config_path: ConfigPath) -> None:
     """List the labels that stand."""
     from benchwatch.cli.stores import opened
-    from benchwatch.state.renaming import standing_labels
+    from benchwatch.store.renaming import standing_labels
 
     with opened(config_path) as (config, store):
         _print_labels(config, store, standing_labels(config, store))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from benchwatch.cli.console import By, ConfigPath, Reason, console, progress
-from benchwatch.cli.offline import LOCK_SECONDS
+from benchwatch.cli.train import LOCK_SECONDS
 from benchwatch_bn.errors import InputError
 
 
@@ -35,7 +35,7 @@ def is_model_file(path: Path | None) -> bool:
 
 def export_model(config_path: Path, path: Path, number: int | None) -> None:
     from benchwatch.cli.stores import opened
-    from benchwatch.training.model_file import exported_model
+    from benchwatch.learning.model_file import exported_model
     from benchwatch_adapters.files import replacing
 
     with opened(config_path) as (config, store):
@@ -51,8 +51,8 @@ def import_model(config_path: Path, path: Path) -> None:
     """All of it or nothing."""
     from benchwatch.cli.stores import opened
     from benchwatch.config.checks import naming
-    from benchwatch.training import Trainer
-    from benchwatch.training.model_file import MAX_BYTES, ModelFile, found_on
+    from benchwatch.learning import Trainer
+    from benchwatch.learning.model_file import MAX_BYTES, ModelFile, found_on
 
     if not path.is_file():
         raise InputError(f"cannot read {path}: there is no such file")

@@ -30,8 +30,8 @@ def show(
     import msgspec
 
     from benchwatch.cli.stores import opened
-    from benchwatch.drawing.coverage import coverage_lines
-    from benchwatch.drawing.network import stored_version
+    from benchwatch.ui.drawing.coverage import coverage_lines
+    from benchwatch.ui.drawing.network import stored_version
 
     with opened(config_path) as (config, store):
         version = stored_version(config, store, _version(store, number).number)
@@ -78,9 +78,9 @@ def rollback(
 ) -> None:
     """Go back to an earlier version, and hold it until `model release`."""
     from benchwatch.cli.stores import opened, who
-    from benchwatch.state.identity import layout_of
-    from benchwatch.state.restoring import version_layout
-    from benchwatch.training.versions import hold_version
+    from benchwatch.learning.versions import hold_version
+    from benchwatch.store.identity import layout_of
+    from benchwatch.store.restoring import version_layout
 
     with opened(config_path, writes=True) as (config, store):
         active = _version(store, None).number
@@ -102,7 +102,7 @@ def rollback(
 def release(config_path: ConfigPath, by: By = None, reason: Reason = "") -> None:
     """Stop holding a version, and follow what is learned again."""
     from benchwatch.cli.stores import opened, who
-    from benchwatch.training.versions import hold_version
+    from benchwatch.learning.versions import hold_version
 
     with opened(config_path, writes=True) as (config, store):
         if store.models.held():
@@ -132,7 +132,7 @@ def adapt(
 ) -> None:
     """Say what becomes of the stored cases after a change of a sensor or of the step."""
     from benchwatch.cli.stores import learn_now, opened, who
-    from benchwatch.state.identity import STEP, decide
+    from benchwatch.store.identity import STEP, decide
 
     choices = dict(pair.partition("=")[::2] for pair in pairs or ())
     if STEP in choices or not (choices or step):
@@ -152,7 +152,7 @@ def export(
 ) -> None:
     """Write the whole model to a .model file, or its network to another."""
     from benchwatch.cli.stores import opened
-    from benchwatch.state import load_model
+    from benchwatch.store import load_model
     from benchwatch_adapters import write_network
 
     if is_model_file(file):
@@ -181,7 +181,7 @@ def import_(
     """Start from an exported .model file, or from an expert's discrete network."""
     from benchwatch.cli.stores import learn_now, opened
     from benchwatch.config.checks import naming
-    from benchwatch.training.imported import import_network
+    from benchwatch.learning.imported import import_network
     from benchwatch_adapters import read_network
 
     if undo == (file is not None):

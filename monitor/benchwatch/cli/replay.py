@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from benchwatch.cli.console import ConfigPath, progress
-from benchwatch.cli.offline import LabelFile
 from benchwatch.cli.summaries import SummaryPath, check_distinct, tell_summary
+from benchwatch.cli.train import LabelFile
 from benchwatch_bn.errors import InputError
 
 Logs = Annotated[list[Path], typer.Argument(metavar="LOG...", help="Logs, as in docs/logs.md.")]
@@ -31,11 +31,11 @@ def replay(
 ) -> None:
     """Diagnose logs with the stored model, and change nothing that is stored."""
     from benchwatch.config import load_config
-    from benchwatch.drawing.network import shown_version
-    from benchwatch.offline.replaying import Replay
-    from benchwatch.offline.table import table_columns
+    from benchwatch.logs.replaying import Replay
+    from benchwatch.logs.table import table_columns
     from benchwatch.pipeline.events import Steps
-    from benchwatch.report import Report
+    from benchwatch.ui.drawing.network import shown_version
+    from benchwatch.ui.report import Report
     from benchwatch_adapters.logs.writer import writing_log
     from benchwatch_adapters.store.store import FILE_NAME
 

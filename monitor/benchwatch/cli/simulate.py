@@ -89,7 +89,7 @@ def simulate(
         if out:
             errors.print(f"Wrote {round(seconds):,} steps to {out}")
         elif config:
-            from benchwatch.traffic.publishing import publish_log
+            from benchwatch.broker.publishing import publish_log
 
             with progress(f"Publishing to {config.broker.url}") as report:
                 errors.print(

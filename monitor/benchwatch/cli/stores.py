@@ -65,7 +65,7 @@ def present(config: Config, store: Store) -> float:
 
 def send(config: Config, store: Store, verb: str, by: str | None, **fields: object) -> str:
     """Have the daemon carry out a command, or stand in if none runs. Returns the command's id."""
-    from benchwatch.state.identity import layout_of
+    from benchwatch.store.identity import layout_of
 
     if verb in ("label", "close", "retract", "rezero", "rebaseline"):
         layout_of(config, store)  # learning follows, so refuse first what would fail then
@@ -85,8 +85,8 @@ def send(config: Config, store: Store, verb: str, by: str | None, **fields: obje
 
 
 def _carry_out(config: Config, store: Store, verb: str, payload: bytes) -> bytes:
-    from benchwatch.state import Recorder, restore_pipeline
-    from benchwatch.state.review import review
+    from benchwatch.store import Recorder, restore_pipeline
+    from benchwatch.store.review import review
 
     now = time.time()
     pipeline = restore_pipeline(config, store, now)
@@ -114,7 +114,7 @@ def _ask_daemon(config: Config, store: Store, verb: str, payload: bytes) -> byte
 
 def learn_now(config: Config, store: Store) -> None:
     """Bring the model in step with the labels, so that `replay` and `model show` are current."""
-    from benchwatch.training import Trainer
+    from benchwatch.learning import Trainer
 
     try:
         with store.learning_lock(REPLY_SECONDS), progress("Learning") as report:

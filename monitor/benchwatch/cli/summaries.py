@@ -11,7 +11,7 @@ from benchwatch_bn.errors import InputError
 
 if TYPE_CHECKING:
     from benchwatch.config import Config
-    from benchwatch.report.summary import Summary
+    from benchwatch.ui.report.summary import Summary
 
 SummaryPath = Annotated[
     Path | None, typer.Option("--summary", metavar="JSON", help="The summary to write.")
@@ -33,7 +33,7 @@ def tell_summary(
     import msgspec
 
     from benchwatch.config.times import moment_text
-    from benchwatch.report.text import summary_lines
+    from benchwatch.ui.report.text import summary_lines
     from benchwatch_adapters.files import replacing
     from benchwatch_adapters.logs.clock import EPOCH_LIKE
 

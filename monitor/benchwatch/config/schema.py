@@ -20,11 +20,11 @@ Edges = tuple[tuple[str, str], ...]
 Effect = float | Literal["low", "high"]
 
 
-class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ConfigTable(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
-class Range(Table, frozen=True, kw_only=True):
+class Range(ConfigTable, frozen=True, kw_only=True):
     low: float = -math.inf
     high: float = math.inf
 
@@ -47,7 +47,7 @@ class Limits(Range, frozen=True, kw_only=True):
             raise InputError("with this deadband the alarm could never clear")
 
 
-class AlarmSettings(Table, frozen=True, kw_only=True):
+class AlarmSettings(ConfigTable, frozen=True, kw_only=True):
     """What is left out comes from `[alarms]`, and then from the defaults."""
 
     raise_at: Probability | None = None
@@ -68,7 +68,7 @@ class SensorConfig(Source, frozen=True, kw_only=True):
     renamed_states: dict[str, str] = msgspec.field(default_factory=dict)  # old to new
 
 
-class FaultConfig(Table, frozen=True, kw_only=True):
+class FaultConfig(ConfigTable, frozen=True, kw_only=True):
     states: tuple[str, ...] = ("healthy", "present")
     # By sensor, for every state but the first; or by state, and then by sensor.
     effects: dict[str, Effect | dict[str, Effect]] = {}
@@ -94,7 +94,7 @@ class FaultConfig(Table, frozen=True, kw_only=True):
         return common | own if isinstance(own, dict) else common
 
 
-class Running(Table, frozen=True, kw_only=True):
+class Running(ConfigTable, frozen=True, kw_only=True):
     sensor: str
     above: float = 0.0
 
@@ -103,7 +103,7 @@ class Running(Table, frozen=True, kw_only=True):
             raise InputError("above must be a finite number")
 
 
-class NetworkSettings(Table, frozen=True, kw_only=True):
+class NetworkSettings(ConfigTable, frozen=True, kw_only=True):
     edges: Edges = ()
     required: Edges = ()
     forbidden: Edges = ()
@@ -112,18 +112,18 @@ class NetworkSettings(Table, frozen=True, kw_only=True):
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
 
 
-class HistorySettings(Table, frozen=True, kw_only=True):
+class HistorySettings(ConfigTable, frozen=True, kw_only=True):
     keep: Duration = Duration(7 * 86400)
     max_mb: Annotated[float, msgspec.Meta(ge=1)] = 1024
 
 
-class HttpSettings(Table, frozen=True, kw_only=True):
+class HttpSettings(ConfigTable, frozen=True, kw_only=True):
     host: str = "127.0.0.1"
     port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 9478
     token_file: str | None = None
 
 
-class Config(Table, frozen=True, kw_only=True):
+class Config(ConfigTable, frozen=True, kw_only=True):
     bench: str
     sensors: dict[str, SensorConfig]
     faults: dict[str, FaultConfig] = {}

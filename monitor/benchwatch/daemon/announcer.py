@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from msgspec.json import encode
 
 from benchwatch.daemon.documents import Diagnosis, Heartbeat, diagnoses, model_document
+from benchwatch.history.trends.forecast import Trend
 from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import AlarmStatus, Steps
-from benchwatch.trends.forecast import Trend
 from benchwatch_adapters.mqtt.client import MqttClient
 from benchwatch_adapters.store.records import EdgeEdit, Version
 

@@ -14,7 +14,7 @@ from benchwatch.daemon.vitals import Vitals
 from benchwatch.daemon.writer import StoreWriter
 from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import Event, Reply
-from benchwatch.state.review import REVIEWED
+from benchwatch.store.review import REVIEWED
 from benchwatch_adapters.mqtt.client import MqttClient, PublishError
 from benchwatch_adapters.store import Store, StoreError
 

@@ -25,7 +25,7 @@ SLICE, BREATH = 0.03, 0.001  # seconds
 log = structlog.get_logger()
 
 
-class Intake:
+class MessageIntake:
     def __init__(
         self,
         config: Config,

@@ -11,13 +11,13 @@ from benchwatch.config import Config
 from benchwatch.daemon.heap import return_freed_memory
 from benchwatch.daemon.vitals import Vitals
 from benchwatch.pipeline.model import Model
-from benchwatch.state import load_model
+from benchwatch.store import load_model
 from benchwatch_adapters.store import Store, StoreError
 from benchwatch_adapters.store.records import EdgeEdit, Label, Version
 from benchwatch_bn.errors import InputError
 
 if TYPE_CHECKING:
-    from benchwatch.training import Trainer
+    from benchwatch.learning import Trainer
 
 POLL = 1.0  # seconds
 LONGEST_PAUSE = 60.0  # between attempts that fail
@@ -95,7 +95,7 @@ class Learning:
 
     def _learn(self, config: Config) -> Handover | None:
         if self._trainer is None or self._trainer[0] is not config:
-            from benchwatch.training import Trainer  # here, so that the start does not wait for it
+            from benchwatch.learning import Trainer  # here, so that the start does not wait for it
 
             self._trainer = config, Trainer(config, self._store)
         started = time.thread_time()

@@ -12,7 +12,7 @@ from benchwatch.config import Config
 from benchwatch.daemon.announcer import HEARTBEAT, Announcer
 from benchwatch.daemon.broker import Broker
 from benchwatch.daemon.commands import CommandServer
-from benchwatch.daemon.intake import Intake
+from benchwatch.daemon.intake import MessageIntake
 from benchwatch.daemon.learning import Handover, Learning
 from benchwatch.daemon.outbox import Outbox
 from benchwatch.daemon.telemetry import Telemetry
@@ -20,6 +20,7 @@ from benchwatch.daemon.trends import TrendKeeper
 from benchwatch.daemon.vitals import Vitals
 from benchwatch.daemon.warmup import warm_up
 from benchwatch.daemon.writer import StoreWriter
+from benchwatch.history.trends.forecast import Trend
 from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import (
     AlarmChanged,
@@ -30,10 +31,9 @@ from benchwatch.pipeline.events import (
     Status,
     Steps,
 )
-from benchwatch.state import load_model, restore_pipeline
-from benchwatch.state.identity import layout_of
-from benchwatch.trends.forecast import Trend
-from benchwatch.web import Controls, Page
+from benchwatch.store import load_model, restore_pipeline
+from benchwatch.store.identity import layout_of
+from benchwatch.ui.page import Controls, Page
 from benchwatch_adapters.store import Store, StoreError
 from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.systemd import Notifier
@@ -68,7 +68,7 @@ class Daemon:
         self._outbox = Outbox(f"{prefix}/events", broker.control, self._writer, vitals)
         self._learning = Learning(config, store, vitals, pipeline.version, self._adopt)
         self._trends = TrendKeeper(config, store, self._show_trends)
-        self._intake = Intake(
+        self._intake = MessageIntake(
             config, broker.readings, pipeline, self._dispatch, self._telemetry, vitals
         )
         self._commands = CommandServer(pipeline, self._dispatch, self._writer, vitals)

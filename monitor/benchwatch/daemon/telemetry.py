@@ -12,6 +12,7 @@ from benchwatch.config.schema import GAP_STEPS
 from benchwatch.daemon.broker import Broker
 from benchwatch.daemon.documents import by_fault
 from benchwatch.daemon.vitals import Vitals
+from benchwatch.history.trends.forecast import Trend
 from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import (
     AlarmChanged,
@@ -24,7 +25,6 @@ from benchwatch.pipeline.events import (
     Verdict,
 )
 from benchwatch.pipeline.steps.stepper import ROUNDING
-from benchwatch.trends.forecast import Trend
 from benchwatch_adapters.metrics.exposition import Exposition, Sample
 from benchwatch_adapters.payloads.errors import Cause
 from benchwatch_adapters.readings import Readings

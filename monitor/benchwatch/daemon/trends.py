@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from benchwatch.config import Config
 from benchwatch.history.chart import stored_extent
-from benchwatch.trends.forecast import Trend
-from benchwatch.trends.stored import stored_trends
+from benchwatch.history.trends.forecast import Trend
+from benchwatch.history.trends.stored import stored_trends
 from benchwatch_adapters.store import Store, StoreError
 from benchwatch_bn.errors import InputError
 

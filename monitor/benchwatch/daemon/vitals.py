@@ -12,7 +12,7 @@ Part = Literal["store", "learner", "config", "intake"]
 log = structlog.get_logger()
 
 
-class Signal(asyncio.Event):
+class Wakeup(asyncio.Event):
     """Wakes a task that also has a timetable."""
 
     async def or_after(self, seconds: float) -> None:
@@ -26,7 +26,7 @@ class Vitals:
     def __init__(self) -> None:
         self.problems: dict[Part, str] = {}
         self.figures: defaultdict[tuple[str, tuple[str, ...]], float] = defaultdict(float)
-        self.changed = Signal()
+        self.changed = Wakeup()
 
     def count(self, metric: str, *labels: str, by: float = 1) -> None:
         self.figures[metric, labels] += by

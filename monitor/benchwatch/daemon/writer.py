@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import TypeVar
 
 from benchwatch.config import Config
-from benchwatch.daemon.vitals import Signal, Vitals
+from benchwatch.daemon.vitals import Vitals, Wakeup
 from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Rejected, Status, Steps
 from benchwatch.pipeline.labels.commands import Review
-from benchwatch.state import Recorder
-from benchwatch.state.review import REVIEWED, review
+from benchwatch.store import Recorder
+from benchwatch.store.review import REVIEWED, review
 from benchwatch_adapters.store import Store, StoreError
 from benchwatch_adapters.store.layouts import Layout
 
@@ -35,7 +35,7 @@ class StoreWriter:
         self._events: list[Event] = []
         self._values = 0
         self._unpruned = 0  # bytes of history since the last pruning, roughly
-        self._due = Signal()
+        self._due = Wakeup()
         self._loss: str | None = None  # why the latest steps were not stored
 
     def add(self, events: Sequence[Event]) -> None:

@@ -1,1 +1,1 @@
-"""The bench's past: what was diagnosed, its alarms, and its readings as a log."""
+"""The bench's past: what was diagnosed, its alarms, its trends, and its readings as a log."""

@@ -10,11 +10,11 @@ import numpy as np
 
 from benchwatch.config import Config
 from benchwatch.config.renames import current_fault, current_state
-from benchwatch.drawing.lanes import UNEXPLAINED, Lane
-from benchwatch.history.intervals import Legend, interval_width, merged
-from benchwatch.history.series import PAUSE_POINTS, WORDS, lane_series, resolution
 from benchwatch.history.timelines import latest_spans
-from benchwatch.state.identity import layout_of
+from benchwatch.store.identity import layout_of
+from benchwatch.store.intervals import Legend, interval_width, merged
+from benchwatch.store.lanes import UNEXPLAINED, Lane
+from benchwatch.store.series import PAUSE_POINTS, WORDS, lane_series, resolution
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.intervals import Intervals, IntervalTable
 from benchwatch_adapters.store.layouts import Conversion, Layout

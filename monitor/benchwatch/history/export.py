@@ -12,7 +12,7 @@ from benchwatch.config import Config, SensorConfig
 from benchwatch.history.alarms import AlarmHistory, PastAlarm
 from benchwatch.history.chart import in_todays_terms, stored_intervals
 from benchwatch.history.timelines import latest_spans
-from benchwatch.state.identity import layout_of
+from benchwatch.store.identity import layout_of
 from benchwatch_adapters.logs.writer import Column, writing_log
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Stretch

@@ -13,7 +13,7 @@ import pytest
 import tzlocal
 
 from benchwatch.config import load_config
-from benchwatch.training import labelled_cases
+from benchwatch.learning import labelled_cases
 from benchwatch_adapters import read_network
 from benchwatch_adapters.store import Store, StoreError
 from benchwatch_bn.errors import InputError
@@ -211,7 +211,7 @@ def test_a_train_that_fails_stores_nothing(monkeypatch, failing):
     mended[100:140, 3] += 1
     write_pump_log("again.csv", (mended, "healthy"), (CLOG[0], "healthy"), CLOG)
     write_pump_log("more.csv", HEALTH, start=T0 + 9000)
-    monkeypatch.setattr(f"benchwatch.training.trainer.{failing}", refuse)
+    monkeypatch.setattr(f"benchwatch.learning.trainer.{failing}", refuse)
     with pytest.raises(InputError, match="too much"):
         run("train pump.toml again.csv more.csv --second-opinions")
     assert stored() == before

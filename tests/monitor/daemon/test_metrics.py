@@ -44,6 +44,6 @@ def test_a_scrape_during_a_fault_is_the_golden_one(rig, plant):
 def test_the_golden_file_and_the_manual_have_every_metric():
     manual = (Path(__file__).parents[3] / "docs/interfaces.md").read_text()
     for name in CATALOGUE:
-        # Only a drifting sensor has these; tests/monitor/trends scrapes them.
+        # Only a drifting sensor has these; history/test_trends.py scrapes them.
         assert name.startswith("trend_") or f"benchwatch_{name}{{" in GOLDEN.read_text()
         assert f"`{name}`" in manual[manual.index("## Metrics") :]

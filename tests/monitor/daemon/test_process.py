@@ -40,9 +40,9 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 benchwatch.cli.main()
 """
 BREAKABLE_LEARNER = """
-import os, benchwatch.cli, benchwatch.training as training
-sound = training.Trainer.catch_up
-training.Trainer.catch_up = lambda *a: 1 / 0 if os.path.exists(os.environ["BROKEN"]) else sound(*a)
+import os, benchwatch.cli, benchwatch.learning as learning
+sound = learning.Trainer.catch_up
+learning.Trainer.catch_up = lambda *a: 1 / 0 if os.path.exists(os.environ["BROKEN"]) else sound(*a)
 benchwatch.cli.main()
 """
 

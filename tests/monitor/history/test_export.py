@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchwatch.history.export import export_log
 from benchwatch.history.timelines import latest_spans
-from benchwatch.offline.playing import LogPlayer
+from benchwatch.logs.playing import LogPlayer
 from benchwatch.pipeline import Saved
 from benchwatch.pipeline.events import Steps
 from benchwatch_bn.errors import InputError

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from benchwatch.config.profiles import profile_text
 from benchwatch.pipeline import Pipeline, Saved
 from benchwatch.pipeline.events import AlarmChanged, Steps
-from benchwatch.profiles import profile_text
 from benchwatch.simulator import Engine
-from benchwatch.state import load_model
+from benchwatch.store import load_model
 from tests.support.rig import PUMP, Rig, pump_rows
 
 # Without hard limits, so that it is the diagnosis that has to notice.

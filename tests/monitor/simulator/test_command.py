@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from benchwatch.config import parse_config
-from benchwatch.logfiles import read_bench_log
-from benchwatch.profiles import profile_text
+from benchwatch.config.profiles import profile_text
+from benchwatch.logs import read_bench_log
 from benchwatch.simulator import Engine
 from benchwatch_bn.errors import InputError
 from tests.support.commands import invoke

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchwatch.profiles import profile_text
+from benchwatch.config.profiles import profile_text
 from benchwatch.simulator import Engine, Episode, Recording, play, steady_oil_rows
 from benchwatch_bn.errors import InputError
 

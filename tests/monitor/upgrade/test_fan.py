@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from benchwatch.config import load_config
-from benchwatch.state import load_model
+from benchwatch.store import load_model
 from benchwatch_adapters.store import Store
 from benchwatch_bn.arrays import unpack
 from benchwatch_bn.diagnosis import Cases, DiagnosisLearner, DiagnosisModel

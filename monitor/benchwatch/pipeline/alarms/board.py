@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from benchwatch.config import Config
 from benchwatch.config.checks import RESERVED_FAULT, check_known
 from benchwatch.config.renames import current_fault, current_state
-from benchwatch.pipeline.alarms.conditions import Conditions, Signs, Thresholds, sensor_alarm
+from benchwatch.pipeline.alarms.conditions import AlarmConditions, Signs, Thresholds, sensor_alarm
 from benchwatch.pipeline.alarms.delays import FAINT, NO_SIGN, Sign, Timer, sign_of, wait_by_size
 from benchwatch.pipeline.alarms.lifecycle import NORMAL, next_state
 from benchwatch.pipeline.alarms.rules import Rule, alarm_rules
@@ -99,7 +99,7 @@ class AlarmBoard:
         self, block: Screened, findings: Findings, diagnoser: Diagnoser
     ) -> tuple[Flags, Flags, list[AlarmChanged]]:
         """Active alarms by step; whether any is active or in its on-delay; the transitions."""
-        view = Conditions(self._thresholds, block, findings, diagnoser)
+        view = AlarmConditions(self._thresholds, block, findings, diagnoser)
         signs, stopped = view.signs(), ~block.running
         active = np.empty((len(stopped), len(self.ids)), np.bool_)
         bounds = [0, *(np.flatnonzero(stopped[1:] != stopped[:-1]) + 1).tolist(), len(stopped)]
@@ -131,7 +131,7 @@ class AlarmBoard:
         return np.asarray(active[..., heard].any(axis=-1))
 
     def _follow(
-        self, rows: range, view: Conditions, signs: Signs, active: Flags
+        self, rows: range, view: AlarmConditions, signs: Signs, active: Flags
     ) -> Iterator[AlarmChanged]:
         """Run the delays through the steps, and fill in `active`."""
         times, starts = view.block.rows.times.tolist(), view.block.starts.tolist()
@@ -179,7 +179,7 @@ class AlarmBoard:
             elif self._timers[rule.id].since is not None:
                 self._pending[rule.id] = view.describe(self.alarms[rule.id], rule, row)
 
-    def _has_worsened(self, rule: Rule, row: int, view: Conditions, signs: Signs) -> bool:
+    def _has_worsened(self, rule: Rule, row: int, view: AlarmConditions, signs: Signs) -> bool:
         if rule.kind != "unexplained" or self.alarms[rule.id].state is not AlarmState.ACKED:
             return False
         names, time = self._thresholds.names, view.block.rows.times.item(row)
@@ -187,7 +187,7 @@ class AlarmBoard:
         sign = Sign(is_worse, not is_worse, wait_by_size(signs, row))
         return self._worsening.is_due_on(rule, sign, time, self._step)
 
-    def _refresh(self, rule: Rule, row: int, time: float, view: Conditions) -> None:
+    def _refresh(self, rule: Rule, row: int, time: float, view: AlarmConditions) -> None:
         """Evidence costs more than a diagnosis, so it is renewed only now and then."""
         alarm = replace(self.alarms[rule.id], probability=view.probability(rule, row))
         if abs(time - self._refreshed.get(rule.id, math.inf)) >= REFRESH - self._step / 4:
@@ -196,7 +196,7 @@ class AlarmBoard:
             self._clearest[rule.id] = max(alarm, so_far, key=_total_weight)
         self.alarms[rule.id] = alarm
 
-    def _note_likely(self, row: int, view: Conditions) -> None:
+    def _note_likely(self, row: int, view: AlarmConditions) -> None:
         """The diagnosis takes its time over naming a fault, and a stop must not cut that short."""
         time, likely = view.block.rows.times.item(row), np.flatnonzero(view.likely_faults(row))
         self._likely = [

@@ -75,7 +75,7 @@ class Signs(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Conditions:
+class AlarmConditions:
     """One block's view of every alarm."""
 
     thresholds: Thresholds

@@ -1,5 +1,0 @@
-"""The whole product in one process: a broker, a simulated engine, the daemon and its page."""
-
-from benchwatch.demo.stage import run_demo
-
-__all__ = ["run_demo"]

@@ -1,0 +1,45 @@
+"""The second opinions of a model version: fitting them, and whether they still hold."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+from benchwatch.learning.ledger import Ledger
+from benchwatch.learning.rounds import Inputs, Progress
+from benchwatch.learning.stages import rezero_ids, stages_of
+from benchwatch.pipeline.labels.spans import subtract
+from benchwatch.store.restoring import version_layout
+from benchwatch_adapters.store import Store
+
+if TYPE_CHECKING:
+    from benchwatch_bn.diagnosis import DiagnosisLearner
+    from benchwatch_bn.opinions import Panel
+
+
+def new_panel(learner: DiagnosisLearner, search_seconds: float, progress: Progress) -> Panel:
+    from benchwatch_bn.opinions import fit_panel
+
+    return fit_panel(
+        learner, search_seconds=search_seconds, clock=time.monotonic, progress=progress
+    )
+
+
+def standing_panel(store: Store, ledger: Ledger, inputs: Inputs) -> Panel | None:
+    """The latest version's, unless what they were trained on no longer holds."""
+    if not ledger.panel or ledger.era < inputs.labelled.era:
+        return None
+    if rezero_ids(stages_of(inputs.labelled)) != ledger.rezeroed:
+        return None
+    if subtract(ledger.panel, inputs.labelled.recorded, only_alike=True):
+        return None
+    from benchwatch_bn.opinions import Panel
+
+    number = store.models.latest() or 0
+    learned = version_layout(store, number, inputs.layout.step)
+    data = store.models.part(number, "panel")
+    if not data or not inputs.layout.continues(learned):
+        return None
+    with store.database.decoding():
+        panel = Panel.from_bytes(data)
+    return panel if panel.fits(inputs.spec) else None

@@ -1,0 +1,89 @@
+"""Make a model version, with the record of how it differs from the last."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from benchwatch.config import Config
+from benchwatch.config.renames import renamed_faults
+from benchwatch.learning.expert import expert_edges
+from benchwatch.store.journal import journal_entry
+from benchwatch_adapters.store import Store
+from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.records import EdgeEdit, Version
+from benchwatch_bn.diagnosis import DiagnosisModel
+from benchwatch_bn.diagnosis.bench import BenchSpec
+from benchwatch_bn.learning import Edit
+
+EDITS_PER_EVENT = 50
+
+
+def save_version(
+    store: Store,
+    spec: BenchSpec,
+    model: DiagnosisModel | None,
+    parts: Mapping[str, bytes],
+    edits: Sequence[Edit],
+    cause: str,
+    now: float,
+) -> Version:
+    number = (store.models.latest() or 0) + 1
+    version = Version(
+        number=number,
+        time=now,
+        cause=cause,
+        beta=float(model.beta) if model else 0.0,
+        cases=int(model.cases) if model else 0,
+        faults=[fault.name for fault in spec.faults],
+        nodes=list(model.network.names) if model else [],
+        edges=list(model.network.edges) if model else [],
+        expert_edges=expert_edges(spec),
+        edits=[_recorded(edit, now, number) for edit in edits],
+    )
+    store.models.add(version, parts)
+    facts = {"version": number, "cause": cause, "beta": version.beta, "cases": version.cases}
+    store.journal.add(journal_entry("model", now, **facts, edits=version.edits[-EDITS_PER_EVENT:]))
+    return version
+
+
+def _recorded(edit: Edit, time: float, version: int) -> EdgeEdit:
+    facts = {"time": time, "version": version}
+    facts |= {key: float(getattr(edit, key)) for key in ("gain", "distance", "beta")}
+    names = {key: str(getattr(edit, key)) for key in ("rule", "parent", "child", "reason")}
+    return msgspec.convert(facts | names, EdgeEdit)
+
+
+def net_edits(
+    config: Config,
+    layout: Layout,
+    store: Store,
+    model: DiagnosisModel | None,
+    edits: Sequence[Edit],
+) -> list[Edit]:
+    """Relearning starts from the expert's edges; the record wants what changed for the user."""
+    edges = store.models.version(latest).edges if (latest := store.models.latest()) else []
+    names = layout.renamed | renamed_faults(config)
+    before = [(names.get(parent, parent), names.get(child, child)) for parent, child in edges]
+    after, beta = (model.network.edges, model.beta) if model else ((), 0.0)
+    gone, came = set(before) - set(after), set(after) - set(before)
+    why = "the cases that remain do not call for it"
+    made = {(edit.parent, edit.child): edit for edit in edits if edit.rule == "add"}
+    unearned = "it fits the cases that remain"
+    return [
+        *(Edit("delete", *edge, 0.0, 0.0, beta, why) for edge in before if edge in gone),
+        *(made.get(edge) or Edit("add", *edge, 0.0, 0.0, beta, unearned)
+          for edge in after if edge in came),
+    ]  # fmt: skip
+
+
+def hold_version(store: Store, number: int | None, by: str, reason: str, now: float) -> None:
+    """Diagnose with that version whatever is learned meanwhile, or with None follow the latest."""
+    store.database.insist(_hold, store, number, by, reason, now)
+
+
+def _hold(store: Store, number: int | None, by: str, reason: str, now: float) -> None:
+    with store.database.transaction():
+        store.models.hold(number)
+        cause = "rolled back" if number else "released"
+        facts = {"version": store.models.active(), "cause": cause, "by": by, "reason": reason}
+        store.journal.add(journal_entry("model", now, **facts))

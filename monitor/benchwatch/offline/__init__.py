@@ -1,1 +1,0 @@
-"""Logs through the pipeline: training on them and replaying them."""

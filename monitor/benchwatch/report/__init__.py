@@ -1,5 +1,0 @@
-"""The report of a replay or of the stored past: as text, as JSON, and as one HTML file."""
-
-from benchwatch.report.report import Report
-
-__all__ = ["Report"]

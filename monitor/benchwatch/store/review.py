@@ -1,0 +1,219 @@
+"""Try a label command on the stored history, to say what it would teach or why it must not."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from benchwatch.config import Config, duration_text
+from benchwatch.config.times import moment_text
+from benchwatch.pipeline import commands
+from benchwatch.pipeline.labels.book import SIGNAL, LabelBook, is_healthy, with_current_names
+from benchwatch.pipeline.labels.commands import (
+    LEVEL_CASES,
+    Review,
+    carry_out,
+    new_label,
+    rezero_label,
+)
+from benchwatch.pipeline.labels.spans import Span, resolve, subtract, within
+from benchwatch.store.foundation import foundation_of
+from benchwatch.store.identity import layout_of
+from benchwatch.store.renaming import alarm_episodes, imported_network
+from benchwatch_adapters.store import Store, StoreError
+from benchwatch_adapters.store.records import Label
+from benchwatch_bn.errors import InputError
+from benchwatch_bn.network import DiscreteNode, Network
+
+REVIEWED = ("label", "close", "retract", "rezero")
+LEAST_HEALTH = 40  # cases, without which there is no model
+SLACK = 60.0  # seconds by which the sender's clock may lead the bench's
+
+
+def review(
+    config: Config, store: Store, verb: str, payload: bytes, time: float | None, now: float
+) -> Review:
+    """Changes nothing. `time` is the bench's, and what the pipeline has given must be stored."""
+    if verb not in REVIEWED:
+        return Review()
+    try:
+        command = commands.parse_command(verb, commands.read_body(payload), now)
+        with store.database.snapshot():
+            return _Trial(config, store, time or 0.0, now).of(command)
+    except (InputError, StoreError) as error:
+        return Review(refusal=str(error))
+
+
+def check_learnable(imported: Network | None, label: Label) -> None:
+    for name, state in label.faults.items() if imported else ():
+        node = imported[name] if imported and name in imported else None
+        if not isinstance(node, DiscreteNode) or state not in node.states:
+            raise InputError(
+                f"the imported network has no {name}={state}, so it cannot be learned; "
+                "add it to that network, or `model import --undo`"
+            )
+
+
+class _Trial:
+    def __init__(self, config: Config, store: Store, time: float, now: float) -> None:
+        self._config, self._store, self._time, self._now = config, store, time, now
+        self._live = store.history.live
+        labels = (with_current_names(config, label) for label in store.labels.all(True))
+        self._book, self._layout = LabelBook(labels, self._live), layout_of(config, store)
+        self._episodes = alarm_episodes(config, store)
+        self._imported = imported_network(config, store, self._layout)
+
+    def of(self, command: commands.Command) -> Review:
+        if isinstance(command, commands.Rezero):
+            return self._of_rezero(command)
+        earlier, timeline = self._book.standing, 0
+        if isinstance(command, commands.AddLabel):
+            draft = new_label(self._config, earlier, command, self._time, self._now)
+            check_learnable(self._imported, draft)
+            timeline = self._store.labels.timeline_of(draft)
+            timeline = 0 if timeline == self._live else timeline
+        events, _ = carry_out(self._config, self._book, command, self._time, self._now, timeline)
+        if not events:
+            return Review()
+        label = self._placed(events[-1].label)
+        before, after = self._truth(earlier), self._truth(self._book.standing)
+        if label.retracted:
+            outcome = Review(remark=self._of_retraction(label, after))
+        else:
+            self._check_end(label)
+            outcome = self._of_label(label, earlier, before, after, events[-1].cause == "added")
+        is_forced = isinstance(command, commands.LabelCommand) and command.force
+        if not (is_forced or self._imported) and self._has_health(before) > self._has_health(after):
+            why = "that leaves too few healthy cases, so all diagnosis would stop"
+            return Review(refusal=f"{why}; force it if you mean that", offer="force")
+        return Review(outcome.refusal, outcome.offer, outcome.remark, outcome.is_repeat, timeline)
+
+    def _of_rezero(self, command: commands.Rezero) -> Review:
+        label = rezero_label(self._config, self._layout, command, self._time, self._now)
+        if self._imported:
+            raise InputError("an imported network has no levels; move the sensors' `thresholds`")
+        if not self._has_health(self._truth(self._book.standing)):
+            raise InputError("there is no model yet, so there is no level to change")
+        if label.start > self._time + SLACK:
+            raise InputError("at: that is in the future; rezero once the work is done")
+        end = self._store.history.time_of_next(self._live, label.start, LEVEL_CASES)
+        length = duration_text(LEVEL_CASES * self._config.step)
+        since = "now" if command.at is None else self._text(label.start)
+        return Review(remark=f"the first {length} of running from {since} give it", end=end)
+
+    def _check_end(self, label: Label) -> None:
+        if label.timeline == self._live and (label.end or 0) > self._time + SLACK:
+            present = self._text(self._time) if self._time else "not known, as it has sent no data"
+            raise InputError(f"end: that is in the future; the bench's time is {present}")
+
+    def _of_label(
+        self,
+        label: Label,
+        earlier: list[Label],
+        before: list[Span],
+        after: list[Span],
+        is_new: bool,
+    ) -> Review:
+        own = resolve([label])
+        cases, taught = self._count(own), within(after, own)
+        is_awaited = label.timeline == self._live and label.stop > self._time  # it overtook them
+        if is_new and label.end is not None and not cases and not is_awaited:
+            raise InputError(f"there is no case {self._range(label)}; {self._extent()}")
+        is_same = not subtract(taught, before, only_alike=True)
+        for other in (x for x in earlier if is_new and is_same and _says_as_much(x, label)):
+            return Review(remark=f"label {other.id} says that already", is_repeat=True)
+        remark = f"it covers {cases:,} cases {self._range(label)} as {_truth_text(label.faults)}"
+        if label.end is None:
+            remark += ", and those to come"
+        if not label.faults and (kept := self._count(span for span in taught if span.faults)):
+            rivals = _names(x for x in self._overlapping(label) if not is_healthy(x.faults))
+            clash = f"{kept:,} of its cases have a fault by {rivals}; replace that to overrule it"
+            if is_new and kept == cases and label.end is not None:
+                return Review(refusal=clash, offer="replace")
+            return Review(remark=f"{remark}, but {clash}", offer="replace")
+        return Review(remark=remark + self._waiting(label, subtract(own, after)))
+
+    def _waiting(self, label: Label, left_out: list[Span]) -> str:
+        sounded: Counter[str] = Counter()
+        for timeline, fault, start, stop in self._episodes:
+            if fault not in label.faults:
+                sounded[fault] += self._count(within(left_out, [Span(timeline, start, stop)]))
+        if not (faults := list(+sounded)):
+            return ""
+        return (
+            f"; {self._count(left_out):,} of them are not learned yet, as {' and '.join(faults)} "
+            f"alarmed then: label that too, or {faults[0]}=healthy if the alarm was false"
+        )
+
+    def _of_retraction(self, label: Label, after: list[Span]) -> str:
+        own = resolve([label])
+        remark = f"it covered {self._count(own):,} cases {self._range(label)}"
+        if still := self._count(within(after, own)):
+            remark += (
+                f"; {still:,} of them are still learned, from {_names(self._overlapping(label))}"
+            )
+        return remark
+
+    def _overlapping(self, label: Label) -> list[Label]:
+        return [
+            other
+            for other in map(self._placed, self._book.standing)
+            if other.id != label.id and other.timeline == label.timeline
+            if max(other.start, label.start) < min(other.stop, label.stop)
+        ]
+
+    def _has_health(self, spans: Sequence[Span]) -> bool:
+        timelines, era, cases = self._store.history.timelines(), self._store.history.era, 0
+        if (foundation := foundation_of(self._store)) and foundation.era == era:
+            return True
+        for span in (span for span in spans if not span.partial):
+            if not span.faults and timelines[span.timeline].era == era and cases < LEAST_HEALTH:
+                cases += self._count([span])
+        return cases >= LEAST_HEALTH
+
+    def _truth(self, labels: Iterable[Label]) -> list[Span]:
+        return resolve(list(map(self._placed, labels)), self._episodes, self._config)
+
+    def _placed(self, label: Label) -> Label:
+        return label if label.timeline else replace(label, timeline=self._live)
+
+    def _count(self, spans: Iterable[Span]) -> int:
+        return sum(self._store.history.count(s.timeline, s.start, s.stop) for s in spans)
+
+    def _range(self, label: Label) -> str:
+        log = self._store.history.timelines()[label.timeline].log
+        end = "on" if label.end is None else f"to {self._text(label.end)}"
+        start = self._text(label.start) if log or label.start >= 1 else "the first data"
+        return f"{f'of {log} ' if log else ''}from {start} {end}"
+
+    def _extent(self) -> str:
+        filled = [t for t in self._store.history.timelines().values() if math.isfinite(t.first)]
+        if not filled:
+            return "the history is empty"
+        first, last = min(t.first for t in filled), max(t.last for t in filled)
+        return (
+            f"the history has the engine running between {self._text(first)} and {self._text(last)}"
+        )
+
+    def _text(self, time: float) -> str:
+        return moment_text(time, self._config)
+
+
+def _says_as_much(old: Label, new: Label) -> bool:
+    """An open label may yet end early, and one that benchwatch gave may be withdrawn."""
+    is_given = not (old.assumed or old.commissioning or old.is_partial or old.by == SIGNAL)
+    covers = (
+        old.start <= new.start and new.stop <= old.stop and (old.end is None) == (new.end is None)
+    )
+    return is_given and covers and (old.timeline, old.faults) == (new.timeline, new.faults)
+
+
+def _truth_text(faults: dict[str, str]) -> str:
+    return " and ".join(map("=".join, faults.items())) or "healthy"
+
+
+def _names(labels: Iterable[Label]) -> str:
+    names = [label.id for label in labels]
+    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+    return f"label {', '.join(names[:3])}{more}"

@@ -1,0 +1,1 @@
+"""What people look at: the live page, the reports, and the drawing that they share."""

@@ -20,6 +20,7 @@ SHIFT = len(SPANS)  # its place in a filter's state
 ONSETS = 4
 FLAT = 1e9  # the variance of a shift that no reading has shown
 TAILS = 5.0  # degrees of freedom of the noise
+_REACH = 2.0  # standard deviations
 _CAUTION = 3.0  # in taking a shift for 0 that may not be
 _DRIFT = 2e-5  # a step, as a share of the shift's square
 
@@ -154,14 +155,18 @@ def update(
 
 @inner_kernel
 def visible_shift(state: Floats, scales: Floats) -> float:
-    """The estimated shift, less what only a wander the other way would hide.
+    """The estimated shift, set against the wander that the filter holds beside it.
 
-    A healthy jump that ebbs slowly leaves a filter with just such a pair.
+    A healthy jump that ebbs slowly leaves a shift and a wander that cancel, which is no shift.
+    A ramp can be taken for wander step by step, and what lies beyond wander's reach is a shift.
     """
-    shift, hidden = state[SHIFT], 0.0
+    wander = variance = 0.0
     for part in range(1, SHIFT):
-        hidden -= np.sign(shift) * scales[part] * state[part]
-    return float(shift - np.sign(shift) * min(max(hidden, 0.0), abs(shift)))
+        wander, variance = wander + scales[part] * state[part], variance + scales[part] ** 2
+    reach = _REACH * np.sqrt(variance)
+    shift = state[SHIFT] + wander - min(max(wander, -reach), reach)
+    hidden = min(max(-np.sign(shift) * wander, 0.0), reach, abs(shift))
+    return float(shift - np.sign(shift) * hidden)
 
 
 @inner_kernel

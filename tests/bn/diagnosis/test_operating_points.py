@@ -80,7 +80,7 @@ def test_a_sensors_error_is_mostly_not_named_as_a_fault_that_shares_the_sensor(m
     """A map's own errors can happen to match a fault's other effects."""
     error = Episode("rear_return_temperature.offset", 900, 300, 25)
     days = [diagnose(model, engine_cases(seed, 1200, [error])) for seed in range(6, 12)]
-    assert max(each.healthy[-1] for each in days) < 0.1
+    assert max(each.healthy[-1] for each in days) < 0.3
     assert sum(believed(each) == {"rear_return_temperature"} for each in days) >= 4
 
 

@@ -20,7 +20,7 @@ LONGEST_WAIT = 60.0  # seconds, however long a step is
 # and went was probably repaired, while a faint one comes and goes with the load.
 PLAIN_RETURNS_WITHIN, RETURNS_WITHIN = 120.0, 4 * 3600.0
 LINGERING = 4.0  # then it stays on for this many times as long as its condition has held in all
-LONGEST_LINGERING = 3600.0  # seconds of running
+LONGEST_LINGERING = 900.0  # seconds of running
 
 
 class Sign(NamedTuple):

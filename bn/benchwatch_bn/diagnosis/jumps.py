@@ -15,7 +15,7 @@ OCTAVES = 10  # of duration; the last is 512 steps and more
 ESTIMATE, VARIANCE, ALLOWED, LASTED, MEAN = range(5)
 
 _ALIKE = 0.6  # a shift that changes by less than this share is the same one
-_GLITCH = 3.0  # steps, over which the chance fades that a shift of any size is a glitch
+_GLITCH = 2.0  # steps, over which the chance fades that a shift of any size is a glitch
 _VAGUE = 6.0  # a shift whose variance is within this ratio of the map's may be the map's error
 _LEAST_OF_WANDER, _LEAST_OF_SPREAD = 1.2, 0.75  # a jump's least standard deviation
 _LARGEST_SEEN = 2.5  # in standard deviations of a jump

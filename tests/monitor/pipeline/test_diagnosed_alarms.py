@@ -127,7 +127,7 @@ def test_a_restart_during_a_known_fault_raises_nothing_while_belief_settles(rig)
 
 @pytest.mark.parametrize("size", [3, 20])
 def test_an_alarm_that_keeps_returning_lingers_and_clears_in_the_end(rig, size):
-    for quiet in [60, 250, 200, 700, 1100, 100, 1500]:
+    for quiet in [60, 250, 200, 700, 800, 100, 500]:
         rig.run(100, {"hot": 1}, size=size)
         rig.run(quiet)
     assert (rig.raised(), rig.active()) == (["hot"] * 2, ["hot"])

@@ -11,7 +11,7 @@ from benchwatch_bn.diagnosis.causes import EITHER, EXPERT_ODDS, INSTRUMENT, Caus
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.weighing import SIGNED, STATED
 
-_FOLLOWING = {1.0: 0.5, EITHER: 0.4, INSTRUMENT: 0.1}  # whether children follow, and the chance
+_FOLLOWING = {1.0: 0.4, EITHER: 0.2, INSTRUMENT: 0.4}  # whether children follow, and the chance
 _RELATED_SIDE, _OTHER_SIDE = 0.2, 0.03  # the chance of a side effect that the expert left out
 _ABSENCE = 0.01  # the chance that one of three or more effects does not show
 

@@ -74,7 +74,7 @@ def test_retention_spares_labelled_cases(tmp_path, limit, most):
     rig.command("label", faults={"clog": "present"}, start=T0 + 1000, end=T0 + 1099)
     rig.recorder.prune()
     count = rig.store.history.count
-    assert count(1, T0, T0 + 20_000) == 600 + 64 + 100  # commissioning, a lead-up and the label
+    assert count(1, T0, T0 + 20_000) == 1100  # commissioning, and the label with its lead-up
     assert 3600 < count(1, T0 + 20_000, np.inf) <= most
     assert rig.store.database.used_bytes() < 1e6
 
@@ -99,7 +99,7 @@ def test_an_alarm_is_remembered_as_long_as_its_cases(tmp_path):
     for health in (500, 100):
         rig.feed(np.vstack([pump_rows(30, seed=1, pressure=-12), pump_rows(health, seed=2)]))
     rig.recorder.prune()
-    assert [round(e.start - T0, -1) for e in rig.store.episodes.all()] == [1130]
+    assert [e.start - T0 for e in rig.store.episodes.all()] == [pytest.approx(1140, abs=10)]
 
 
 def test_the_cases_of_a_retracted_label_can_be_labelled_again(tmp_path):

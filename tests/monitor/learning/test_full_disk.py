@@ -46,7 +46,7 @@ def on_a_full_disk(disk):
 def test_alarms_and_labels_outlast_a_full_disk_and_restarts_on_it(tmp_path):
     if subprocess.run(["sh", "-c", f"{' '.join(PRIVATELY)} true"], check=False).returncode:
         pytest.skip("needs a mount namespace")
-    module = "tests.monitor.training.test_full_disk"
+    module = "tests.monitor.learning.test_full_disk"
     subprocess.run([*PRIVATELY, sys.executable, "-m", module, tmp_path], check=True)
 
 

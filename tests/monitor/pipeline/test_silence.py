@@ -110,7 +110,7 @@ def test_a_sensor_added_to_the_config_is_unjudged(tmp_path):
 
 
 def test_an_acknowledged_offset_does_not_hide_a_loss_of_oil_pressure(rig, engine):
-    rig.feed(engine.run(200).readings)
+    rig.feed(engine.run(700).readings)
     engine.inject("mid_return_temperature.offset", 15)
     rig.feed(engine.run(200).readings)
     rig.command("ack", alarm="unexplained")

@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchwatch_bn import DiscreteNode, Inference, InputError, Network
 from benchwatch_bn.diagnosis import BenchSpec, Cases, DiagnosisLearner, DiagnosisModel, memory
@@ -153,3 +155,34 @@ def test_an_imported_network_diagnoses_unlearned_with_its_exact_posterior():
     learner.learn(Cases(np.column_stack([worn, worn]) * 1.0, worn[:, None], np.zeros(600, int)))
     taught = learner.model().tracker().track(np.array([[0.0, 1]]), np.ones(1, bool))
     assert taught.probabilities[0, 1] > 0.7
+
+
+@settings(max_examples=25, deadline=None)
+@given(st.integers(0, 2**32 - 1))
+def test_any_small_awkward_bench_gives_probabilities_that_add_up(seed):
+    random = np.random.default_rng(seed)
+    steps, count = int(random.choice([60, 150, 500])), int(random.integers(1, 6))
+    points = [False, *(random.random(count - 1) < 0.5)]
+    sensors = [
+        SensorSpec(f"s{n}", bool(is_point), ("a", "b", "c") * int(random.random() < 0.25))
+        for n, is_point in enumerate(points)
+    ]
+    readings = random.normal(size=(steps, count)).cumsum(axis=0) * random.choice(
+        [0, 1e-6, 1, 1e9], count
+    )
+    readings = (readings + random.choice([0, 100], count)).round(int(random.choice([0, 9])))
+    for column, sensor in zip(readings.T, sensors, strict=True):
+        column[:] = random.integers(0, random.integers(1, 4), steps) if sensor.states else column
+    readings[:, 1:][random.random((steps, count - 1)) < random.choice([0, 0.3, 1], count - 1)] = (
+        np.nan
+    )
+    faults = (np.arange(steps) >= steps - random.choice([0, 1, 15])).astype(int)[:, None]
+    cases = Cases(readings, faults, np.arange(steps) // random.choice([7, 100, 1000]))
+    effects = {"present": {"s0": "low"}} if random.random() < 0.5 else {}
+    spec = BenchSpec(tuple(sensors), (FaultSpec("fault", YES_OR_NO, effects),))
+    tracker = DiagnosisModel.from_bytes(learned(spec, cases).model().to_bytes()).tracker()
+    verdicts = tracker.track(readings[::-1], np.arange(steps) % 90 == 0)
+    assert verdicts.probabilities.sum(axis=1) == pytest.approx(1)
+    for chances in (verdicts.probabilities, verdicts.unexplained, verdicts.suspects):
+        assert ((chances >= 0) & (chances <= 1)).all()
+    assert np.isfinite([tracker.explain(steps - 1, fault) for fault in (0, None)]).all()

@@ -22,6 +22,11 @@ SUSPECT_AT = 0.5  # a sensor is a suspect above this probability
 _CAUSE_AT = 0.8  # and below this for both causes, its cause is `either`
 
 
+def finite(value: float) -> float | None:
+    """JSON has no NaN or infinity."""
+    return float(value) if math.isfinite(value) else None
+
+
 class AlarmState(StrEnum):
     NORMAL = "normal"
     UNACKED = "unacked"
@@ -65,7 +70,7 @@ class Suspicion(NamedTuple):
                 Suspect(
                     sensor=names[place],
                     cause=("instrument" if instrument > 0.5 else "engine") if is_sure else "either",
-                    size=size if math.isfinite(size) else None,
+                    size=finite(size),
                     unit=units[place],
                     probability=probability,
                 )

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -33,8 +35,10 @@ class Model:
 
 
 class Findings(NamedTuple):
-    """By step; NaN in the steps that are not `diagnosed`."""
+    """All that the alarms know of the model. By step, with NaN in those not `diagnosed`."""
 
+    faults: dict[str, tuple[str, ...]]  # their states, in the order of `probabilities`
+    shares_sensors: Flags  # [fault]; with another fault
     diagnosed: Flags
     unfamiliar: Flags
     probabilities: Floats
@@ -46,7 +50,16 @@ class Findings(NamedTuple):
     spread: Floats
     doubt: Floats
     suspicion: Suspicion
-    unjudged: Ints  # [step, sensor]; places in the diagnoser's `reasons`
+    unjudged: Ints  # [step, sensor]; places in `reasons`
+    reasons: tuple[str, ...]
+    judged: Flags  # any sensor was. A plain departure counts, even where all are in doubt
+    # Each sensor's weight of evidence in a diagnosed step, for a fault or else `unexplained`.
+    # It is too costly to work out for every step, and holds only until the next block.
+    weights: Callable[[int, int | None], Floats]
+
+    def of_states(self, row: int, fault: int) -> Floats:
+        sizes = [len(states) for states in self.faults.values()]
+        return self.probabilities[row, sum(sizes[:fault]) : sum(sizes[: fault + 1])]
 
 
 class Diagnoser:
@@ -59,7 +72,7 @@ class Diagnoser:
         self._tracker = self._pool = None
         self._opinions: list[str] = []
         self._telling: list[bool] = []
-        self.shares_sensors = np.zeros(len(self.faults), np.bool_)  # [fault]; with another fault
+        self._shares_sensors = np.zeros(len(self.faults), np.bool_)  # [fault]; with another fault
         self._learned = Layout(layout.step)
         if model.diagnosis is not None:
             states = {sensor.name: sensor.states for sensor in model.diagnosis.spec.sensors}
@@ -69,7 +82,7 @@ class Diagnoser:
         if model.diagnosis is not None and layout.admits(self._learned.step):
             spec = model.diagnosis.spec
             self.faults = current_faults(config, spec.faults)
-            self.shares_sensors = _shares_sensors(model.diagnosis)
+            self._shares_sensors = _shares_sensors(model.diagnosis)
             self._tracker = model.diagnosis.tracker(previous._tracker if previous else None)
             if model.panel is not None:
                 self._pool = model.panel.tracker(spec, previous._pool if previous else None)
@@ -82,22 +95,18 @@ class Diagnoser:
         self._sensors = len(config.sensors)
         self._places = np.full(len(self._learned.columns), UNSEEN)  # ours, by the model's
         self._places[self._theirs] = self._ours
-        self.reasons = reasons.Reasons(config, self._seen(model))
+        self._reasons = reasons.Reasons(config, self._seen(model))
         self._is_evidence = np.array([s.role == "evidence" for s in config.sensors.values()])
         self._bounds = np.cumsum([0, *map(len, self.faults.values())])
-        self._cases = np.zeros(0, np.bool_)
         self._is_fresh: bool = previous is None or previous._tracker is None or previous._is_fresh
 
     @property
     def is_ready(self) -> bool:
         return self._tracker is not None
 
-    def states_of(self, fault: int) -> slice:
-        return slice(self._bounds[fault], self._bounds[fault + 1])
-
     def diagnose(self, block: Screened) -> Findings:
         steps = len(block.cases)
-        self._cases = cases = block.cases
+        cases = block.cases
         unfamiliar = np.zeros(steps, np.bool_)
         diagnosed = np.zeros(steps, np.bool_)
         probabilities = np.full((steps, self._bounds[-1]), np.nan)
@@ -127,7 +136,11 @@ class Diagnoser:
             unjudged[cases] = self._unjudged(verdicts, block.readings[cases])
             unjudged[~cases] = reasons.ALONE
         expected, spread, doubt, *suspicion = by_sensor
+        unjudged = reasons.with_troubles(unjudged, block)
+        judged = (unjudged[:, self._is_evidence] == reasons.JUDGED).any(axis=1)
         return Findings(
+            faults=self.faults,
+            shares_sensors=self._shares_sensors,
             diagnosed=diagnosed,
             unfamiliar=unfamiliar,
             probabilities=probabilities,
@@ -139,19 +152,16 @@ class Diagnoser:
             spread=spread,
             doubt=doubt,
             suspicion=Suspicion(*suspicion),
-            unjudged=reasons.with_troubles(unjudged, block),
+            unjudged=unjudged,
+            reasons=self._reasons.words,
+            judged=diagnosed & (judged | (healthy < 0.5)),
+            weights=partial(self._weights, cases),
         )
 
-    def is_judged(self, findings: Findings) -> Flags:
-        """[step]: whether any sensor was. A plain departure counts, even where all are in doubt."""
-        judged = (findings.unjudged[:, self._is_evidence] == reasons.JUDGED).any(axis=1)
-        return np.asarray(findings.diagnosed & (judged | (findings.healthy < 0.5)))
-
-    def weights(self, row: int, fault: int | None) -> Floats:
-        """Each sensor's weight of evidence, in a diagnosed step of the latest block."""
+    def _weights(self, cases: Flags, row: int, fault: int | None) -> Floats:
         weights = np.zeros(self._sensors)
         if self._tracker is not None:
-            case = int(np.count_nonzero(self._cases[:row]))
+            case = int(np.count_nonzero(cases[:row]))
             weights[self._ours] = self._tracker.explain(case, fault)[self._theirs]
         return weights
 
@@ -172,7 +182,7 @@ class Diagnoser:
     def _unjudged(self, verdicts: Verdicts, readings: Floats) -> Ints:
         codes, theirs = np.full(readings.shape, UNLEARNED), verdicts.unjudged[:, self._theirs]
         codes[:, self._ours] = np.where(theirs < 0, theirs, self._places[np.maximum(theirs, 0)])
-        return self.reasons.of_model(codes, readings)
+        return self._reasons.of_model(codes, readings)
 
     def _seen(self, model: Model) -> Floats:
         seen, names = np.full((2, self._sensors), np.nan), self._learned.names

@@ -62,12 +62,12 @@ class Pipeline:
         self._intake = Intake(config, now, saved.time, from_log)
         self._layout = saved.layout or plain_layout(config)
         self._diagnoser = Diagnoser(config, self._layout, saved.model)
-        self._board = AlarmBoard(saved.alarms)
+        self._board = AlarmBoard(config, saved.alarms)
         renamed = self._board.rename(config, self._layout.renamed, self._stamp())
         self._screen = self._new_screen(config)
         self._answers = Answers(saved.replies)
         commissioned = None if self._diagnoser.is_ready else saved.commissioned
-        faulty_at = self._board.last_fault(saved.time)
+        faulty_at = self._board.states.last_fault(saved.time)
         self._labels = LabelKeeper(
             config,
             self._layout,
@@ -85,7 +85,7 @@ class Pipeline:
 
     @property
     def alarms(self) -> dict[str, AlarmStatus]:
-        return self._board.alarms
+        return self._board.states.alarms
 
     @property
     def sensors(self) -> tuple[str, ...]:
@@ -98,7 +98,7 @@ class Pipeline:
     @property
     def is_engine_off(self) -> bool:
         """When last heard of, be that before a silence or a restart."""
-        return self._board.idle and self._config.running is not None
+        return self._board.states.idle and self._config.running is not None
 
     @property
     def patience(self) -> float:
@@ -136,7 +136,7 @@ class Pipeline:
         if self._intake.silence.is_alarming(now):
             raised = self._board.fall_silent(self._stamp())
             events += [*raised, *self._labels.end_open(raised)]
-        return self._finish([*events, *self._board.expire_shelves(self._stamp(), now)])
+        return self._finish([*events, *self._board.states.expire_shelves(self._stamp(), now)])
 
     def flush(self) -> list[Event]:
         """End the open step: the log is over."""
@@ -171,6 +171,7 @@ class Pipeline:
         if is_changed:
             self._intake = self._intake.reconfigured(config, now)
             self._screen = self._new_screen(config)
+            self._board.forget_outages(config)
         self._labels.reconfigure(config, self._layout)
         return self._finish(events + self._use(self._model, is_new=False))
 
@@ -182,7 +183,7 @@ class Pipeline:
     def _new_screen(self, config: Config) -> Screen:
         screen = Screen(config)
         screen.know(current_habits(self._model.habits, self._model.layout, self._layout))
-        screen.stuck.recall(self._board.frozen_readings())
+        screen.stuck.recall(self._board.states.frozen_readings())
         return screen
 
     def _take(self, readings: Readings) -> list[Event]:
@@ -198,15 +199,14 @@ class Pipeline:
     def _step(self, rows: Rows) -> list[Event]:
         if not len(rows.times):
             return []
-        block = self._screen.screen(rows, self._board.taken_sensors)
+        block = self._screen.screen(rows)
         findings = self._diagnoser.diagnose(block)
-        active, troubled, changes = self._board.update(block, findings, self._diagnoser)
+        active, troubled, changes = self._board.update(block, findings)
         clean = ~troubled & ~findings.unjudged.any(axis=1)
-        judged = self._diagnoser.is_judged(findings)
         steps = Steps(
             times=rows.times,
             states=self._states(block, findings),
-            verdicts=self._verdict.follow(self._board.sounding(active), judged, clean),
+            verdicts=self._verdict.follow(self._board.sounding(active), findings.judged, clean),
             starts=block.starts,
             running=block.cases,
             sensors=self.sensors,
@@ -217,14 +217,14 @@ class Pipeline:
             spread=findings.spread,
             doubt=findings.doubt,
             suspicion=findings.suspicion,
-            faults=self._diagnoser.faults,
+            faults=findings.faults,
             probabilities=findings.probabilities,
             opinions=findings.opinions,
             unexplained=findings.unexplained,
             alarm_ids=self._board.ids,
             alarms=active,
             unjudged=findings.unjudged,
-            reasons=self._diagnoser.reasons.words,
+            reasons=findings.reasons,
             version=self.version,
         )
         self._state = steps.states[-1]
@@ -245,7 +245,7 @@ class Pipeline:
         if isinstance(command, commands.Acknowledge):
             return Outcome(*self._board.acknowledge(command, self._stamp()))
         if isinstance(command, commands.AlarmCommand):
-            changes = self._board.command(verb, command, self._stamp(), now)
+            changes = self._board.states.command(verb, command, self._stamp(), now)
             return Outcome(changes, f"alarm {command.alarm} is {self.alarms[command.alarm].state}")
         if isinstance(command, commands.Rebaseline):
             self._board.forget_returns()
@@ -284,7 +284,8 @@ class Pipeline:
         return events + self._configure_alarms()
 
     def _configure_alarms(self) -> list[Event]:
-        return [*self._board.configure(self._config, self._diagnoser, self._stamp())]
+        faults, is_ready = self._diagnoser.faults, self._diagnoser.is_ready
+        return [*self._board.configure(self._config, faults, is_ready, self._stamp())]
 
     def _signal_time(self, time: float) -> float:
         """Without a time of its own near the bench's, the signal applies to the next sample."""

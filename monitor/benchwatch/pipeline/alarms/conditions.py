@@ -1,42 +1,21 @@
-"""In which steps each alarm's condition holds, and the evidence for it."""
+"""In which steps each alarm's condition holds."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from benchwatch.config import Config
+from benchwatch.pipeline.alarms.outages import NOBODY
 from benchwatch.pipeline.alarms.rules import Rule
-from benchwatch.pipeline.events import SUSPECT_AT, AlarmStatus, Evidence, Suspect
-from benchwatch.pipeline.model import Diagnoser, Findings
-from benchwatch.pipeline.reasons import rounded
+from benchwatch.pipeline.events import SUSPECT_AT, AlarmStatus, finite
+from benchwatch.pipeline.model import Findings
 from benchwatch.pipeline.steps import stepper
 from benchwatch.pipeline.steps.screening import Screened
-from benchwatch_bn.arrays import Flags, Floats
+from benchwatch_bn.arrays import Flags, Floats, Ints
 
-MOST_EVIDENCE = 5
 CANDIDATE_AT = 0.15  # a fault this likely is listed by `unexplained`
 BLIND_SHARE = 1 / 3  # an alarm cannot clear while this much of its evidence is missing
-
-TROUBLES = {
-    stepper.SILENT: "is silent",
-    stepper.BAD_QUALITY: "reports no usable value",
-    stepper.OUT_OF_RANGE: "is outside its instrument's range",
-    stepper.STUCK: "is stuck",
-    stepper.OVERRULED: "says that the engine is off, but the other sensors show it running",
-}
-
-
-def sensor_alarm(alarm: AlarmStatus, trouble: int, evidence: tuple[Evidence, ...]) -> AlarmStatus:
-    """The first of the evidence is the alarm's own sensor, and the rest were lost with it."""
-    own, *others = (reading.sensor for reading in evidence)
-    message = f"{own} {TROUBLES[trouble]}"
-    if others:
-        more = f" and {len(others) - MOST_EVIDENCE} more" if others[MOST_EVIDENCE:] else ""
-        message += f"; lost with it: {', '.join(others[:MOST_EVIDENCE])}{more}. Check the gateway"
-    return replace(alarm, message=message, evidence=evidence)
 
 
 class Thresholds:
@@ -81,7 +60,7 @@ class AlarmConditions:
     thresholds: Thresholds
     block: Screened
     findings: Findings
-    diagnoser: Diagnoser
+    leaders: Ints | None  # [step, sensor]; in an outage, whose alarm stands for it
 
     def signs(self) -> Signs:
         limits, found, place = self.thresholds, self.findings, len(self.thresholds.raise_at) - 1
@@ -101,7 +80,7 @@ class AlarmConditions:
             on=on.tolist(),
             off=off.tolist(),
             stirring=stirring,
-            contested=(is_doubted | self.diagnoser.shares_sensors).tolist(),
+            contested=(is_doubted | found.shares_sensors).tolist(),
             is_unwell=is_unwell.tolist(),
             is_well=(wrong < limits.clear_at[place]).tolist(),
             is_settled=self.block.settled.tolist(),
@@ -136,7 +115,10 @@ class AlarmConditions:
             most <= limits.high - limits.deadband
         )
         is_inside &= running & is_evidence[:, limits.limited]
-        on = likely >= limits.raise_at, is_outside, block.rows.troubles != stepper.SOUND
+        is_failing = block.rows.troubles != stepper.SOUND
+        if self.leaders is not None:
+            is_failing &= self.leaders == NOBODY
+        on = likely >= limits.raise_at, is_outside, is_failing
         off = likely < limits.clear_at, is_inside, is_evidence
         return np.hstack(on) & (running | limits.always), np.hstack(off)
 
@@ -148,99 +130,12 @@ class AlarmConditions:
         is_missing = np.isnan(self.block.readings[:, [places[e.sensor] for e in drivers]])
         return np.asarray(is_missing @ weights > BLIND_SHARE * weights.sum())
 
-    def describe(self, alarm: AlarmStatus, rule: Rule, row: int) -> AlarmStatus:
-        """The alarm with the message and evidence of a step in which its condition holds."""
-        if rule.kind == "sensor":
-            leaders = self.block.leaders
-            others = np.flatnonzero(leaders[row] == rule.subject if leaders is not None else [])
-            evidence = tuple(self._reading(row, place) for place in (rule.subject, *others))
-            return sensor_alarm(alarm, self.block.rows.troubles[row, rule.subject], evidence)
-        if rule.kind == "limit":
-            return self._describe_limit(alarm, row, rule.subject)
-        alarm = replace(alarm, probability=self.probability(rule, row))
-        if rule.kind == "unexplained":
-            return self._describe_unexplained(alarm, row)
-        chances = self.findings.probabilities[row, self.diagnoser.states_of(rule.subject)]
-        state = self.diagnoser.faults[rule.id][1 + int(chances[1:].argmax())]
-        alarm = replace(alarm, fault_state=state, message=f"{rule.id}: {state}")
-        return self._with_evidence(alarm, row, self._strongest(row, rule.subject))
-
     def probability(self, rule: Rule, row: int) -> float | None:
+        """While no fault is likely, the alarm `unexplained` stands for all that is not health."""
         if rule.kind == "fault":
-            return _number(self.findings.faulty[row, rule.subject])
+            return finite(self.findings.faulty[row, rule.subject])
         if rule.kind != "unexplained" or self.block.frozen[row].any():
             return None
         if self.likely_faults(row).any():
-            return _number(self.findings.unexplained[row])
-        return _number(max(self.findings.unexplained[row], 1 - self.findings.healthy[row]))
-
-    def _describe_limit(self, alarm: AlarmStatus, row: int, place: int) -> AlarmStatus:
-        limits, name = self.thresholds.sensors[place].limits, self.thresholds.names[place]
-        assert limits is not None
-        side, limit, observed = "below", limits.low, float(self.block.rows.least[row, place])
-        if observed >= limit:
-            side, limit, observed = "above", limits.high, float(self.block.rows.most[row, place])
-        evidence = replace(self._reading(row, place), observed=observed, expected=limit)
-        message = f"{name} is {side} its limit of {limit:g} {evidence.unit}".rstrip()
-        size, unit = _number(observed - limit), evidence.unit
-        return replace(alarm, message=message, evidence=(evidence,), size=size, unit=unit)
-
-    def _describe_unexplained(self, alarm: AlarmStatus, row: int) -> AlarmStatus:
-        names, units = self.thresholds.names, self.thresholds.units
-        if len(frozen := np.flatnonzero(self.block.frozen[row])):
-            message = f"{len(frozen)} sensors froze together"
-            alarm = replace(alarm, message=message, suspects=(), candidates={}, size=None, unit="")
-            return replace(
-                alarm, evidence=tuple(self._reading(row, s) for s in frozen[:MOST_EVIDENCE])
-            )
-        faults, faulty = list(self.diagnoser.faults), self.findings.faulty[row]
-        order = np.argsort(-faulty, kind="stable").tolist()
-        likely = [f for f in order if CANDIDATE_AT <= faulty[f] < self.thresholds.raise_at[f]]
-        candidates = {faults[f]: faulty.item(f) for f in likely}
-        suspects = self.findings.suspicion.suspects(row, names, units)
-        clauses = [_suspect_words(suspect) for suspect in suspects[:MOST_EVIDENCE]]
-        if candidates:
-            clauses.append(f"no one fault is sure: it may be {' or '.join(candidates)}")
-        message = "; ".join(clauses) or "neither health nor any known fault fits the readings"
-        evidence = self._strongest(row, likely[0] if likely and not suspects else None)
-        # A suspect leads, and is listed even if it is an operating point, which has no weight.
-        listed = {s.sensor: self._reading(row, names.index(s.sensor), 0.0) for s in suspects}
-        listed |= {reading.sensor: reading for reading in evidence}
-        alarm = replace(alarm, message=message, suspects=suspects, candidates=candidates)
-        return self._with_evidence(alarm, row, tuple(listed.values())[:MOST_EVIDENCE])
-
-    def _with_evidence(
-        self, alarm: AlarmStatus, row: int, evidence: tuple[Evidence, ...]
-    ) -> AlarmStatus:
-        if not evidence:
-            return replace(alarm, evidence=(), size=None, unit="")
-        size = self.findings.suspicion.shifts[row, self.thresholds.places[evidence[0].sensor]]
-        return replace(alarm, evidence=evidence, size=_number(size), unit=evidence[0].unit)
-
-    def _strongest(self, row: int, fault: int | None) -> tuple[Evidence, ...]:
-        weights = self.diagnoser.weights(row, fault)
-        order = np.argsort(-weights, kind="stable")[:MOST_EVIDENCE]
-        floor = max(0.02 * weights.max(), 0)
-        return tuple(self._reading(row, s, weights[s]) for s in order if weights[s] > floor)
-
-    def _reading(self, row: int, place: int, weight: float = math.nan) -> Evidence:
-        sensor = self.thresholds.sensors[place]
-        value = _number(self.block.rows.values[row, place])
-        return Evidence(
-            sensor=self.thresholds.names[place],
-            observed=sensor.states[int(value)] if sensor.states and value is not None else value,
-            expected=None if sensor.states else _number(self.findings.expected[row, place]),
-            unit=sensor.unit,
-            weight=_number(weight),
-        )
-
-
-def _suspect_words(suspect: Suspect) -> str:
-    if suspect.size is None:
-        return f"{suspect.sensor} is off"
-    amount = f"{rounded(abs(suspect.size))} {suspect.unit}".rstrip()
-    return f"{suspect.sensor} reads {amount} {'high' if suspect.size > 0 else 'low'}"
-
-
-def _number(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
+            return finite(self.findings.unexplained[row])
+        return finite(max(self.findings.unexplained[row], 1 - self.findings.healthy[row]))

@@ -1,15 +1,13 @@
 """Which steps are cases, and which of their readings are evidence."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from benchwatch.config import Config
-from benchwatch.pipeline.steps.outages import NOBODY, OutageWatch, Taken
 from benchwatch.pipeline.steps.running import RunningWatch
-from benchwatch.pipeline.steps.stepper import OVERRULED, SOUND, STUCK, Rows
+from benchwatch.pipeline.steps.stepper import OVERRULED, STUCK, Rows
 from benchwatch.pipeline.steps.stuck import Habit, StuckWatch
 from benchwatch_bn.arrays import Flags, Floats, Ints
 
@@ -25,7 +23,6 @@ class Screened(NamedTuple):
     cases: Flags  # [step]; running, and with evidence
     starts: Flags  # [step]; the first case of a run
     settled: Flags  # [step]; the run is old enough to show that a fault has gone
-    leaders: Ints | None = None  # [step, sensor]; in an outage, whose alarm stands for it
 
 
 class Screen:
@@ -34,7 +31,6 @@ class Screen:
         self._gap = config.gap
         self._is_evidence = np.array([s.role == "evidence" for s in config.sensors.values()])
         self._names, self._engine = set(config.sensors), RunningWatch(config)
-        self._outages = OutageWatch(config, self._engine.switch)
         self._last_case, self._age = -math.inf, 0
 
     def know(self, habits: dict[str, Habit]) -> None:
@@ -42,23 +38,19 @@ class Screen:
         for name in self._names.intersection(habits):
             self._engine.know(name, habits[name].follows, habits[name].low, habits[name].high)
 
-    def screen(self, rows: Rows, taken: Callable[[], Taken] = dict) -> Screened:
+    def screen(self, rows: Rows) -> Screened:
         idle, running, overruled = self._engine.check(rows)
         if overruled.any():
             for readings in (rows.values, rows.least, rows.most):
                 readings[overruled, self._engine.switch] = np.nan
             rows.troubles[overruled, self._engine.switch] = OVERRULED
-        if (leaders := self._outages.check(rows, running, taken)) is not None:
-            rows.troubles[leaders != NOBODY] = SOUND  # merely missing
         stuck, frozen = self.stuck.check(rows.values, running)
         rows.troubles[stuck] = STUCK
         readings = np.where(stuck, np.nan, rows.values)
         cases = running & (~np.isnan(readings) & self._is_evidence).any(axis=1)
         ages = self._ages(rows.times, cases, idle)
         starts = cases & (ages == 1)
-        return Screened(
-            rows, readings, frozen, idle, running, cases, starts, ages > SETTLING, leaders
-        )
+        return Screened(rows, readings, frozen, idle, running, cases, starts, ages > SETTLING)
 
     def unsettle(self) -> None:
         """The belief starts afresh within a run, so it cannot show yet that a fault has gone."""

@@ -1,11 +1,13 @@
 """Sensors that are lost together, as behind a dead gateway, share the alarm of one of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from benchwatch.config import Config
+from benchwatch.pipeline.alarms.lifecycle import SILENCED
+from benchwatch.pipeline.events import AlarmStatus
 from benchwatch.pipeline.steps.stepper import BAD_QUALITY, SILENT, SILENT_STEPS, SOUND, Rows
 from benchwatch_bn.arrays import Flags, Ints
 
@@ -26,13 +28,14 @@ class _Outage:
 
 
 class OutageWatch:
-    def __init__(self, config: Config, switch: int | None) -> None:
-        self._step, self._switch = config.step, switch
+    def __init__(self, config: Config) -> None:
+        self._step, self._places = config.step, {name: s for s, name in enumerate(config.sensors)}
+        self._switch = self._places[config.running.sensor] if config.running else None
         self._outages: list[_Outage] = []
         self._lost: set[int] = set()
         self._released: set[int] = set()  # they outlasted their leader, so join no other
 
-    def check(self, rows: Rows, running: Flags, taken: Callable[[], Taken]) -> Ints | None:
+    def check(self, rows: Rows, running: Flags, alarms: Mapping[str, AlarmStatus]) -> Ints | None:
         """[step, sensor]: whose alarm stands for it, or NOBODY. None if no step has an outage."""
         if not self._lost and not rows.troubles.any():
             return None
@@ -46,13 +49,26 @@ class OutageWatch:
                 self._drop_returned(absent[row], time)
                 new = [s for s in np.flatnonzero(failing[row]).tolist() if s not in self._lost]
                 if new:
-                    self._add(new, rows.quiet_since[row].tolist(), time, taken())
+                    self._add(new, rows.quiet_since[row].tolist(), time, self._taken(alarms))
             for outage in self._outages:
                 if outage.followers:
                     leaders[row, list(outage.followers)], is_shared = outage.leader, True
         if is_shared and self._switch is not None:
             leaders[~running, self._switch] = NOBODY  # at rest only its own alarm can sound
         return leaders if is_shared else None
+
+    def announced(self, alarms: Mapping[str, AlarmStatus]) -> set[int]:
+        """The sensors whose loss would be no news, or would not be heard."""
+        return set[int]().union(*self._taken(alarms).values())
+
+    def _taken(self, alarms: Mapping[str, AlarmStatus]) -> Taken:
+        places, taken = self._places, {}
+        for name, place in places.items():
+            alarm = alarms[f"sensor.{name}"]
+            if alarm.active or alarm.state in SILENCED:
+                told = alarm.evidence if alarm.active else ()
+                taken[place] = frozenset(places.get(e.sensor, place) for e in told) | {place}
+        return taken
 
     def _drop_returned(self, absent: Flags, time: float) -> None:
         self._lost = {sensor for sensor in self._lost if absent[sensor]}
@@ -81,13 +97,13 @@ class OutageWatch:
                     break
             else:
                 alone[sensor] = patience
-        leader = choose_leader(list(alone), self._switch, taken)
+        leader = _choose_leader(list(alone), self._switch, taken)
         if leader is not None:
             del alone[leader]
             self._outages.append(_Outage(time, leader, alone))
 
 
-def choose_leader(lost: list[int], switch: int | None, taken: Taken) -> int | None:
+def _choose_leader(lost: list[int], switch: int | None, taken: Taken) -> int | None:
     """One whose alarm already tells of them all, or else one whose alarm would be news."""
     telling = [sensor for sensor in lost if taken.get(sensor, frozenset()).issuperset(lost)]
     free = sorted((sensor for sensor in lost if sensor not in taken), key=lambda s: s != switch)

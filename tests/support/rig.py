@@ -130,7 +130,7 @@ class Rig:
     def learn(self):
         has_news = self.trainer.learn(self.now)
         model = load_model(self.config, self.store)
-        self.take(self.pipeline.adopt(model, self.store.labels.all(), self.now))
+        self.take(self.pipeline.adopt(model, self.now))
         return has_news
 
     def of(self, kind):

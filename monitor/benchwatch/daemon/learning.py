@@ -13,7 +13,7 @@ from benchwatch.daemon.vitals import Vitals
 from benchwatch.pipeline.model import Model
 from benchwatch.store import load_model
 from benchwatch_adapters.store import Store, StoreError
-from benchwatch_adapters.store.records import EdgeEdit, Label, Version
+from benchwatch_adapters.store.records import EdgeEdit, Version
 from benchwatch_bn.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,11 +28,10 @@ LATEST_EDITS = 50
 @dataclass(frozen=True)
 class Handover:
     model: Model | None  # None if the one in use stays
-    labels: list[Label]
     version: Version | None
     edits: list[EdgeEdit]
     held: int | None
-    latest: int | None  # a `train` makes one, with new labels, even while another is held
+    latest: int | None  # a `train` makes one even while another is held
 
 
 class Learning:
@@ -115,7 +114,6 @@ class Learning:
         active = held or latest
         return Handover(
             model=None if active == self._in_use else load_model(config, self._store, active),
-            labels=self._store.labels.all(),
             version=None if active is None else models.version(active),
             edits=models.edits(LATEST_EDITS),
             held=held,

@@ -171,10 +171,11 @@ class Daemon:
     async def _adopt(self, handover: Handover) -> None:
         if handover.model:
             await asyncio.to_thread(warm_up, self.config, handover.model)
-        await self._intake.lull()
-        now, version = time.time(), handover.version
-        self._dispatch(self.pipeline.adopt(handover.model, handover.labels, now), now)
+            await self._intake.lull()
+            now = time.time()
+            self._dispatch(self.pipeline.adopt(handover.model, now), now)
         self._announcer.alarms()  # a label may have named a new fault
+        version = handover.version
         self._announcer.model(version, handover.edits, bool(handover.held))
         if version:
             self._telemetry.adopted(version)

@@ -23,10 +23,12 @@ from benchwatch.learning.screening import screened
 from benchwatch.learning.stages import rezero_ids, stages_of
 from benchwatch.learning.versions import hold_version, net_edits, save_version
 from benchwatch.pipeline import Model
+from benchwatch.pipeline.events import LabelChanged
 from benchwatch.pipeline.labels.book import ITSELF
 from benchwatch.pipeline.labels.spans import Span, subtract, within
 from benchwatch.store.foundation import foundation_of
 from benchwatch.store.identity import layout_of
+from benchwatch.store.journal import entry_for
 from benchwatch.store.restoring import version_layout
 from benchwatch_adapters.store import LockedError, Store
 from benchwatch_adapters.store.records import Label
@@ -85,12 +87,27 @@ class Trainer:
 
     def learn(self, now: float, progress: Progress | None = None) -> bool:
         """Learn all that is labelled. The caller holds the store's learning lock."""
-        self._screen_commissioning()
+        self.screen_commissioning(now)
         revision, inputs = self._schedule.revision(), self.inputs()
         if draft := self.draft(inputs, progress):
             self.save(draft, now)
         self._schedule.learned(revision, inputs.labelled, now)
         return draft is not None
+
+    def screen_commissioning(self, now: float) -> list[LabelChanged]:
+        """Leave its odd stretches out, and journal that. Returns those cuts."""
+        store, cuts = self._store, []
+        for label in (label for label in store.labels.all() if label.unscreened):
+            outcome = screened(label, self.inputs(), store)
+            with store.database.transaction():
+                if label not in store.labels.all():
+                    continue  # it has changed, and the next round screens it
+                store.labels.save(outcome)
+                cut = LabelChanged(label=outcome, cause="cut", by=ITSELF, reason=outcome.note)
+                if outcome.left_out and (entry := entry_for(cut, now)):
+                    store.journal.add(entry)
+                    cuts.append(cut)
+        return cuts
 
     def inputs(self, labels: list[Label] | None = None) -> Inputs:
         """`labels` stand in for the store's."""
@@ -185,14 +202,6 @@ class Trainer:
     def rest(self) -> None:
         """Free the learner's memory. The next round reads it from the store."""
         self._learner = None
-
-    def _screen_commissioning(self) -> None:
-        store = self._store
-        for label in (label for label in store.labels.all() if label.unscreened):
-            outcome = screened(label, self.inputs(), store)
-            with store.database.transaction():
-                if label in store.labels.all():  # or it has changed, and the next round screens it
-                    store.labels.save(outcome)
 
     def _beginning(self, inputs: Inputs) -> tuple[Ledger, DiagnosisLearner]:
         if (file := founding_model(inputs.config, self._store, inputs.layout)) is None:

@@ -103,11 +103,14 @@ class Replay:
             if is_due or len(unrecorded) >= UNRECORDED:
                 recorder.record(unrecorded, 0.0)
                 unrecorded.clear()
+            for cut in trainer.screen_commissioning(0.0) if is_due else ():
+                warnings.warn(f"commissioning took {cut.reason}", stacklevel=1)
+                yield cut
             if is_due and trainer.learn(0.0):
                 self.model = load_model(config, store)
                 self.version = store.models.version(self.model.version or 0)
-                unrecorded += player.pipeline.adopt(self.model, store.labels.all(), 0.0)
-                yield from _reported(unrecorded)
+                unrecorded += player.pipeline.adopt(self.model, 0.0)
+                yield from unrecorded
                 player.block_steps = self._block_steps()
                 recorder.prune()
             is_due = False
@@ -145,10 +148,3 @@ class Replay:
             )
         learning.Trainer(self._config, scratch).learn(0.0)
         self.model, self._layout = load_model(self._config, scratch), None
-
-
-def _reported(events: list[Event]) -> Iterator[Event]:
-    for event in events:
-        if isinstance(event, LabelChanged) and event.cause == "cut":
-            warnings.warn(f"commissioning took {event.reason}", stacklevel=1)
-        yield event

@@ -1,12 +1,11 @@
 """Readings, commands and the time go in; events come out. `run`, `train` and `replay` share it."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-from msgspec.structs import replace
 
 from benchwatch.config import Config
 from benchwatch.pipeline import commands
@@ -23,8 +22,7 @@ from benchwatch.pipeline.events import (
     Steps,
     TimelineEnded,
 )
-from benchwatch.pipeline.labels.book import with_current_names
-from benchwatch.pipeline.labels.commands import Review, carry_out, rezero_label
+from benchwatch.pipeline.labels.commands import Review
 from benchwatch.pipeline.labels.keeper import LabelKeeper
 from benchwatch.pipeline.matching import current_habits, plain_layout
 from benchwatch.pipeline.model import Diagnoser, Findings, Model
@@ -154,10 +152,9 @@ class Pipeline:
         *events, reply = self._answers.answer(verb, payload, now, retained, act)
         return [*self._finish(events), reply]
 
-    def adopt(self, model: Model | None, labels: Iterable[Label], now: float) -> list[Event]:
+    def adopt(self, model: Model, now: float) -> list[Event]:
         self._now = now
-        cuts = self._labels.book.know(with_current_names(self._config, label) for label in labels)
-        return self._finish([*cuts, *(self._use(model) if model else [])])
+        return self._finish(self._use(model))
 
     def reconfigure(self, config: Config, now: float, layout: Layout | None = None) -> list[Event]:
         self._now = now
@@ -247,28 +244,17 @@ class Pipeline:
         if isinstance(command, commands.AlarmCommand):
             changes = self._board.states.command(verb, command, self._stamp(), now)
             return Outcome(changes, f"alarm {command.alarm} is {self.alarms[command.alarm].state}")
+        self._labels.book.refresh(review.labels)
         if isinstance(command, commands.Rebaseline):
             self._board.forget_returns()
             events = self._labels.rebaseline(self.time or 0.0, command.by, self._diagnoser.is_ready)
             events.append(TimelineEnded(rebaselined=True, by=command.by, reason=command.reason))
             self._screen = Screen(self._config)
             return Outcome(events + self._use(Model(self.version)), "health will be learned afresh")
-        if review.refusal:
-            return Outcome([], review.refusal, ok=False, offer=review.offer)
-        if review.is_repeat:
-            return Outcome([], review.remark)
-        book, time = self._labels.book, self.time or 0.0
-        if isinstance(command, commands.Rezero):
-            label = replace(
-                rezero_label(self._config, self._layout, command, time, now), end=review.end
-            )
-            reply = "; ".join(filter(None, [f"label {label.id} takes {label.note}", review.remark]))
+        outcome = self._labels.command(command, review, self.time or 0.0, now)
+        if outcome.events and isinstance(command, commands.Rezero):
             self._board.forget_returns()
-            return Outcome(self._labels.rezero(label, time), reply)
-        labelled, message = carry_out(self._config, book, command, time, now, review.timeline)
-        return Outcome(
-            labelled, "; ".join(filter(None, [message, review.remark])), offer=review.offer
-        )
+        return outcome
 
     def _use(self, model: Model, is_new: bool = True) -> list[Event]:
         if model.layout and self._model.layout and model.layout != self._model.layout:

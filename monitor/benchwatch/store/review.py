@@ -1,5 +1,6 @@
 """Try a label command on the stored history, to say what it would teach or why it must not."""
 
+import dataclasses
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -22,11 +23,14 @@ from benchwatch.store.foundation import foundation_of
 from benchwatch.store.identity import layout_of
 from benchwatch.store.renaming import alarm_episodes, imported_network
 from benchwatch_adapters.store import Store, StoreError
+from benchwatch_adapters.store.episodes import Episode
+from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import Label
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.network import DiscreteNode, Network
 
-REVIEWED = ("label", "close", "retract", "rezero")
+_TRIED = ("label", "close", "retract", "rezero")
+REVIEWED = (*_TRIED, "confirm", "rebaseline")  # all that change labels
 LEAST_HEALTH = 40  # cases, without which there is no model
 SLACK = 60.0  # seconds by which the sender's clock may lead the bench's
 
@@ -40,9 +44,24 @@ def review(
     try:
         command = commands.parse_command(verb, commands.read_body(payload), now)
         with store.database.snapshot():
-            return _Trial(config, store, time or 0.0, now).of(command)
+            labels = [with_current_names(config, label) for label in store.labels.all(True)]
+            if verb not in _TRIED:
+                return Review(labels)
+            live, layout = store.history.live, layout_of(config, store)
+            dry_run = _DryRun(
+                config,
+                store,
+                layout,
+                LabelBook(labels, live),
+                alarm_episodes(config, store),
+                imported_network(config, store, layout),
+                live,
+                time or 0.0,
+                now,
+            )
+            return dataclasses.replace(dry_run.of(command), labels=labels)
     except (InputError, StoreError) as error:
-        return Review(refusal=str(error))
+        return Review(refusal=str(error)) if verb in _TRIED else Review()
 
 
 def check_learnable(imported: Network | None, label: Label) -> None:
@@ -55,56 +74,59 @@ def check_learnable(imported: Network | None, label: Label) -> None:
             )
 
 
-class _Trial:
-    def __init__(self, config: Config, store: Store, time: float, now: float) -> None:
-        self._config, self._store, self._time, self._now = config, store, time, now
-        self._live = store.history.live
-        labels = (with_current_names(config, label) for label in store.labels.all(True))
-        self._book, self._layout = LabelBook(labels, self._live), layout_of(config, store)
-        self._episodes = alarm_episodes(config, store)
-        self._imported = imported_network(config, store, self._layout)
+@dataclasses.dataclass(frozen=True)
+class _DryRun:
+    config: Config
+    store: Store
+    layout: Layout
+    book: LabelBook  # a copy, which the command changes
+    episodes: list[Episode]
+    imported: Network | None
+    live: int  # the timeline
+    time: float
+    now: float
 
     def of(self, command: commands.Command) -> Review:
         if isinstance(command, commands.Rezero):
             return self._of_rezero(command)
-        earlier, timeline = self._book.standing, 0
+        earlier, timeline = self.book.standing, 0
         if isinstance(command, commands.AddLabel):
-            draft = new_label(self._config, earlier, command, self._time, self._now)
-            check_learnable(self._imported, draft)
-            timeline = self._store.labels.timeline_of(draft)
-            timeline = 0 if timeline == self._live else timeline
-        events, _ = carry_out(self._config, self._book, command, self._time, self._now, timeline)
+            draft = new_label(self.config, earlier, command, self.time, self.now)
+            check_learnable(self.imported, draft)
+            timeline = self.store.labels.timeline_of(draft)
+            timeline = 0 if timeline == self.live else timeline
+        events, _ = carry_out(self.config, self.book, command, self.time, self.now, timeline)
         if not events:
             return Review()
         label = self._placed(events[-1].label)
-        before, after = self._truth(earlier), self._truth(self._book.standing)
+        before, after = self._truth(earlier), self._truth(self.book.standing)
         if label.retracted:
             outcome = Review(remark=self._of_retraction(label, after))
         else:
             self._check_end(label)
             outcome = self._of_label(label, earlier, before, after, events[-1].cause == "added")
         is_forced = isinstance(command, commands.LabelCommand) and command.force
-        if not (is_forced or self._imported) and self._has_health(before) > self._has_health(after):
+        if not (is_forced or self.imported) and self._has_health(before) > self._has_health(after):
             why = "that leaves too few healthy cases, so all diagnosis would stop"
             return Review(refusal=f"{why}; force it if you mean that", offer="force")
-        return Review(outcome.refusal, outcome.offer, outcome.remark, outcome.is_repeat, timeline)
+        return dataclasses.replace(outcome, timeline=timeline)
 
     def _of_rezero(self, command: commands.Rezero) -> Review:
-        label = rezero_label(self._config, self._layout, command, self._time, self._now)
-        if self._imported:
+        label = rezero_label(self.config, self.layout, command, self.time, self.now)
+        if self.imported:
             raise InputError("an imported network has no levels; move the sensors' `thresholds`")
-        if not self._has_health(self._truth(self._book.standing)):
+        if not self._has_health(self._truth(self.book.standing)):
             raise InputError("there is no model yet, so there is no level to change")
-        if label.start > self._time + SLACK:
+        if label.start > self.time + SLACK:
             raise InputError("at: that is in the future; rezero once the work is done")
-        end = self._store.history.time_of_next(self._live, label.start, LEVEL_CASES)
-        length = duration_text(LEVEL_CASES * self._config.step)
+        end = self.store.history.time_of_next(self.live, label.start, LEVEL_CASES)
+        length = duration_text(LEVEL_CASES * self.config.step)
         since = "now" if command.at is None else self._text(label.start)
         return Review(remark=f"the first {length} of running from {since} give it", end=end)
 
     def _check_end(self, label: Label) -> None:
-        if label.timeline == self._live and (label.end or 0) > self._time + SLACK:
-            present = self._text(self._time) if self._time else "not known, as it has sent no data"
+        if label.timeline == self.live and (label.end or 0) > self.time + SLACK:
+            present = self._text(self.time) if self.time else "not known, as it has sent no data"
             raise InputError(f"end: that is in the future; the bench's time is {present}")
 
     def _of_label(
@@ -117,7 +139,7 @@ class _Trial:
     ) -> Review:
         own = resolve([label])
         cases, taught = self._count(own), within(after, own)
-        is_awaited = label.timeline == self._live and label.stop > self._time  # it overtook them
+        is_awaited = label.timeline == self.live and label.stop > self.time  # it overtook them
         if is_new and label.end is not None and not cases and not is_awaited:
             raise InputError(f"there is no case {self._range(label)}; {self._extent()}")
         is_same = not subtract(taught, before, only_alike=True)
@@ -136,7 +158,7 @@ class _Trial:
 
     def _waiting(self, label: Label, left_out: list[Span]) -> str:
         sounded: Counter[str] = Counter()
-        for timeline, fault, start, stop in self._episodes:
+        for timeline, fault, start, stop in self.episodes:
             if fault not in label.faults:
                 sounded[fault] += self._count(within(left_out, [Span(timeline, start, stop)]))
         if not (faults := list(+sounded)):
@@ -158,14 +180,14 @@ class _Trial:
     def _overlapping(self, label: Label) -> list[Label]:
         return [
             other
-            for other in map(self._placed, self._book.standing)
+            for other in map(self._placed, self.book.standing)
             if other.id != label.id and other.timeline == label.timeline
             if max(other.start, label.start) < min(other.stop, label.stop)
         ]
 
     def _has_health(self, spans: Sequence[Span]) -> bool:
-        timelines, era, cases = self._store.history.timelines(), self._store.history.era, 0
-        if (foundation := foundation_of(self._store)) and foundation.era == era:
+        timelines, era, cases = self.store.history.timelines(), self.store.history.era, 0
+        if (foundation := foundation_of(self.store)) and foundation.era == era:
             return True
         for span in (span for span in spans if not span.partial):
             if not span.faults and timelines[span.timeline].era == era and cases < LEAST_HEALTH:
@@ -173,22 +195,22 @@ class _Trial:
         return cases >= LEAST_HEALTH
 
     def _truth(self, labels: Iterable[Label]) -> list[Span]:
-        return resolve(list(map(self._placed, labels)), self._episodes, self._config)
+        return resolve(list(map(self._placed, labels)), self.episodes, self.config)
 
     def _placed(self, label: Label) -> Label:
-        return label if label.timeline else replace(label, timeline=self._live)
+        return label if label.timeline else replace(label, timeline=self.live)
 
     def _count(self, spans: Iterable[Span]) -> int:
-        return sum(self._store.history.count(s.timeline, s.start, s.stop) for s in spans)
+        return sum(self.store.history.count(s.timeline, s.start, s.stop) for s in spans)
 
     def _range(self, label: Label) -> str:
-        log = self._store.history.timelines()[label.timeline].log
+        log = self.store.history.timelines()[label.timeline].log
         end = "on" if label.end is None else f"to {self._text(label.end)}"
         start = self._text(label.start) if log or label.start >= 1 else "the first data"
         return f"{f'of {log} ' if log else ''}from {start} {end}"
 
     def _extent(self) -> str:
-        filled = [t for t in self._store.history.timelines().values() if math.isfinite(t.first)]
+        filled = [t for t in self.store.history.timelines().values() if math.isfinite(t.first)]
         if not filled:
             return "the history is empty"
         first, last = min(t.first for t in filled), max(t.last for t in filled)
@@ -197,7 +219,7 @@ class _Trial:
         )
 
     def _text(self, time: float) -> str:
-        return moment_text(time, self._config)
+        return moment_text(time, self.config)
 
 
 def _says_as_much(old: Label, new: Label) -> bool:

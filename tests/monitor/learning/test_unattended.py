@@ -1,5 +1,7 @@
 """Learning with nobody there."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -136,11 +138,13 @@ def test_an_odd_stretch_is_left_out_of_commissioning_and_reported(tmp_path):
     rig = Rig(PUMP.replace('"10m"', '"30m"'), tmp_path)
     rig.feed(np.vstack([pump_rows(900), pump_rows(300, 1, pressure=-30), pump_rows(600, 2)]))
     rig.learn()
-    (cut,) = (change for change in rig.of(LabelChanged) if change.cause == "cut")
-    ((first, last),) = cut.label.left_out
+    entries = (json.loads(entry.payload) for entry in rig.store.journal.latest(100))
+    (cut,) = (entry for entry in entries if entry["cause"] == "cut")
+    ((first, last),) = cut["label"]["left_out"]
     assert (850 < first - T0 <= 900, 1199 <= last - T0 < 1250) == (True, True)
-    assert "pressure did not fit" in cut.reason
+    assert "pressure did not fit" in cut["reason"]
     rig.command("confirm")
+    assert rig.store.labels.all()[0].left_out == ((first, last),)
     assert not rig.learn()
     rig.feed(pump_rows(200, seed=3, pressure=-30))
     steps = rig.of(Steps)[-2]

@@ -65,20 +65,17 @@ class LabelBook:
         self._labels: dict[str, Label] = {}
         self._open: set[str] = set()
         self._assumed: set[str] = set()
-        self.know(labels)
+        for label in labels:
+            self._keep(label)
         # Another timeline's times are not ours.
         self._live = {name for name, x in self._labels.items() if x.timeline == timeline}
 
-    def know(self, labels: Iterable[Label]) -> list[LabelChanged]:
-        """From the store. Says where the trainer has cut odd stretches out of commissioning."""
-        events = []
-        for label in labels:
+    def refresh(self, stored: Iterable[Label]) -> None:
+        """Before a command: take in the labels of `train`, and what screening has left out."""
+        for label in stored:
             own = self._labels.get(label.id) or self._keep(label)
             if own.unscreened and not label.unscreened:
-                own = replace(own, unscreened=False, left_out=label.left_out, note=label.note)
-                if self._keep(own).left_out:
-                    events.append(LabelChanged(label=own, cause="cut", by=ITSELF, reason=own.note))
-        return events
+                self._keep(replace(own, unscreened=False, left_out=label.left_out, note=label.note))
 
     def end_timeline(self) -> None:
         self._live = set()

@@ -29,6 +29,7 @@ LEVEL_CASES = 300  # that give a rezeroed sensor its level
 class Review:
     """What the stored history says of a command, which the pipeline cannot look up itself."""
 
+    labels: Sequence[Label] = ()  # all that are stored, under today's names
     refusal: str = ""
     offer: Offer | None = None
     remark: str = ""  # for the reply

@@ -2,13 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from benchwatch.config import Config
+from benchwatch.pipeline.answers import Outcome
+from benchwatch.pipeline.commands import Command, Rezero
 from benchwatch.pipeline.events import (
     AlarmChanged,
     Commissioned,
@@ -19,7 +21,7 @@ from benchwatch.pipeline.events import (
 )
 from benchwatch.pipeline.labels.assuming import HealthAssumer
 from benchwatch.pipeline.labels.book import ITSELF, SIGNAL, LabelBook, with_current_names
-from benchwatch.pipeline.labels.commands import LEVEL_CASES
+from benchwatch.pipeline.labels.commands import LEVEL_CASES, Review, carry_out, rezero_label
 from benchwatch.pipeline.labels.commissioning import commission
 from benchwatch.pipeline.labels.recovery import Recovery
 from benchwatch.pipeline.labels.signal import LabelSignal
@@ -86,8 +88,22 @@ class LabelKeeper:
         self._commissioned = self._commissioned or Commissioned(is_brief=has_model)
         return [*events, self._commissioned]
 
-    def rezero(self, label: Label, present: float) -> list[Event]:
-        return [*self.book.add(label, present), *self._gather_afresh(label.rezeroes)]
+    def command(self, command: Command, review: Review, present: float, now: float) -> Outcome:
+        if review.refusal:
+            return Outcome([], review.refusal, ok=False, offer=review.offer)
+        if review.is_repeat:
+            return Outcome([], review.remark)
+        events: Sequence[Event]
+        if isinstance(command, Rezero):
+            label = rezero_label(self._config, self._layout, command, present, now)
+            events = self.book.add(replace(label, end=review.end), present)
+            events = [*events, *self._gather_afresh(label.rezeroes)]
+            said = f"label {label.id} takes {label.note}"
+        else:
+            events, said = carry_out(
+                self._config, self.book, command, present, now, review.timeline
+            )
+        return Outcome(events, "; ".join(filter(None, [said, review.remark])), offer=review.offer)
 
     def assume(self, steps: Steps, healthy: Floats, now: float) -> list[Event]:
         """For the steps of a model that diagnoses."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 import msgspec
@@ -10,14 +10,14 @@ import numpy as np
 
 from benchwatch.config import Config
 from benchwatch.config.renames import current_fault, current_state
-from benchwatch.history.timelines import latest_spans
+from benchwatch.pipeline.labels.spans import Span
 from benchwatch.store.identity import layout_of
 from benchwatch.store.intervals import Legend, interval_width, merged
-from benchwatch.store.lanes import UNEXPLAINED, Lane
-from benchwatch.store.series import PAUSE_POINTS, WORDS, lane_series, resolution
+from benchwatch.store.series import PAUSE_POINTS, UNEXPLAINED, WORDS, Lane, lane_series, resolution
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.intervals import Intervals, IntervalTable
 from benchwatch_adapters.store.layouts import Conversion, Layout
+from benchwatch_adapters.store.records import just_after
 from benchwatch_bn.arrays import Floats
 
 FINEST_GAP = 0.1  # of a point's width; a shorter one could not be seen
@@ -105,6 +105,24 @@ def stored_chart(
         parts.append({"time": np.array([previous + resolution(config.step)])})
     in_order = sorted(lanes, key=lambda lane: lane.fault == UNEXPLAINED)
     return Chart(in_order, _joined(parts), width)
+
+
+def latest_spans(
+    extents: Iterable[tuple[int, float, float]], start: float, end: float
+) -> list[Span]:
+    """From each timeline's id, first time and last time; in time order, both ends included.
+
+    Where the bench's clock went back and a time came twice, the later timeline counts.
+    """
+    spans, open_ranges = [], [(start, just_after(end))]
+    for timeline, first, last in sorted(extents, reverse=True):
+        if first > last:
+            continue
+        stop = just_after(last)
+        spans += [Span(timeline, max(a, first), min(b, stop)) for a, b in open_ranges]
+        rests = (((a, min(b, first)), (max(a, stop), b)) for a, b in open_ranges)
+        open_ranges = [(a, b) for rest in rests for a, b in rest if a < b]
+    return sorted((span for span in spans if span.start < span.stop), key=lambda s: s.start)
 
 
 def _extents(store: Store) -> list[tuple[int, float, float]]:

@@ -10,8 +10,7 @@ import polars as pl
 
 from benchwatch.config import Config, SensorConfig
 from benchwatch.history.alarms import AlarmHistory, PastAlarm
-from benchwatch.history.chart import in_todays_terms, stored_intervals
-from benchwatch.history.timelines import latest_spans
+from benchwatch.history.chart import in_todays_terms, latest_spans, stored_intervals
 from benchwatch.store.identity import layout_of
 from benchwatch_adapters.logs.writer import Column, writing_log
 from benchwatch_adapters.store import Store

@@ -8,8 +8,7 @@ import msgspec
 
 from benchwatch.config import Config, FaultConfig
 from benchwatch.pipeline.labels.book import fault_states
-from benchwatch.store.foundation import foundation_of
-from benchwatch.store.renaming import imported_network
+from benchwatch.store.imported import foundation_of, imported_network
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import Label

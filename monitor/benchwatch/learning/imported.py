@@ -9,7 +9,7 @@ from benchwatch.config import Config
 from benchwatch.config.checks import check_known, naming
 from benchwatch.config.values import HEALTH_WORDS
 from benchwatch.learning.model_file import found_on
-from benchwatch.store.renaming import IMPORTED
+from benchwatch.store.imported import IMPORTED
 from benchwatch_adapters.store import Store
 from benchwatch_bn.errors import InputError, suggestion
 from benchwatch_bn.network import DiscreteNode, Network

@@ -1,4 +1,4 @@
-"""The labelled time of a store, as the labels that stand now have it."""
+"""The labelled time of a store, as the labels that stand now have it, and its stages."""
 
 import math
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from benchwatch.config import Config
 from benchwatch.pipeline.labels.book import SIGNAL
 from benchwatch.pipeline.labels.spans import Span, resolve, subtract
-from benchwatch.store.foundation import foundation_of
+from benchwatch.store.imported import foundation_of
 from benchwatch.store.renaming import alarm_episodes, standing_labels
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Timeline
@@ -48,3 +48,37 @@ def _settled(label: Label, timeline: Timeline, config: Config) -> Label:
     if label.end is None and label.by != SIGNAL:
         return replace(label, end=timeline.last - config.gap)
     return label
+
+
+class Stage(NamedTuple):
+    """Each begins with a new engine, or with a rezero."""
+
+    era: int
+    rezero: Label | None  # None for the first of its era
+    time: list[Span]
+
+
+def stages_of(labelled: LabelledTime) -> list[Stage]:
+    stages = []
+    rezeroes = sorted((x for x in labelled.labels if x.rezeroes), key=lambda x: x.start)
+    for era in range(labelled.first_era, labelled.era + 1):
+        own = [t for t in labelled.timelines.values() if t.era == era]
+        stage = Stage(era, None, [Span(t.id, -math.inf, math.inf) for t in own])
+        for label in sorted(rezeroes, key=lambda x: x.timeline):
+            if labelled.timelines[label.timeline].era != era:
+                continue
+            # A log is placed by its dates, and the live bench by the order of its timelines.
+            before = [
+                Span(t.id, -math.inf, label.start if t.log or t.id == label.timeline else math.inf)
+                for t in own
+                if t.log or t.id <= label.timeline
+            ]
+            after = subtract(stage.time, before)
+            stages.append(stage._replace(time=subtract(stage.time, after)))
+            stage = Stage(era, label, after)
+        stages.append(stage)
+    return stages
+
+
+def rezero_ids(stages: list[Stage]) -> list[str]:
+    return [stage.rezero.id for stage in stages if stage.rezero]

@@ -6,6 +6,9 @@ from benchwatch.pipeline.labels.spans import Span
 from benchwatch.pipeline.steps.stuck import Habit
 from benchwatch_adapters.store import Store
 
+# Among the learner's stored parts: how it stood before the last assumed health.
+EARLIER_STATE, EARLIER_LEDGER = "earlier_state", "earlier_ledger"
+
 
 class Bookmark(msgspec.Struct):
     """The last case read, so that the next span can continue its run."""

@@ -11,9 +11,8 @@ from benchwatch.config import Config, duration_text
 from benchwatch.config.renames import current_fault, current_state
 from benchwatch.learning.ledger import read_ledger
 from benchwatch.pipeline.steps.stuck import Habit
-from benchwatch.store.foundation import KEY, Foundation, foundation_of
 from benchwatch.store.identity import layout_of
-from benchwatch.store.renaming import IMPORTED
+from benchwatch.store.imported import IMPORTED, KEY, Foundation, foundation_of
 from benchwatch.store.restoring import version_layout
 from benchwatch.store.units import spelling
 from benchwatch_adapters.store import Store

@@ -5,9 +5,10 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
+from benchwatch.learning.labelled import rezero_ids, stages_of
 from benchwatch.learning.ledger import Ledger
+from benchwatch.learning.model_file import founding_model
 from benchwatch.learning.rounds import Inputs, Progress
-from benchwatch.learning.stages import rezero_ids, stages_of
 from benchwatch.pipeline.labels.spans import subtract
 from benchwatch.store.restoring import version_layout
 from benchwatch_adapters.store import Store
@@ -33,13 +34,25 @@ def standing_panel(store: Store, ledger: Ledger, inputs: Inputs) -> Panel | None
         return None
     if subtract(ledger.panel, inputs.labelled.recorded, only_alike=True):
         return None
+    number = store.models.latest() or 0
+    if not inputs.layout.continues(version_layout(store, number, inputs.layout.step)):
+        return None
+    return _fitting(store, store.models.part(number, "panel"), inputs)
+
+
+def imported_panel(store: Store, inputs: Inputs) -> Panel | None:
+    """An imported model's second opinions hold until a level changes."""
+    if len(stages_of(inputs.labelled)) > 1:
+        return None
+    file = founding_model(inputs.config, store, inputs.layout)
+    return _fitting(store, file.panel if file else None, inputs)
+
+
+def _fitting(store: Store, data: bytes | None, inputs: Inputs) -> Panel | None:
+    if not data:
+        return None
     from benchwatch_bn.opinions import Panel
 
-    number = store.models.latest() or 0
-    learned = version_layout(store, number, inputs.layout.step)
-    data = store.models.part(number, "panel")
-    if not data or not inputs.layout.continues(learned):
-        return None
     with store.database.decoding():
         panel = Panel.from_bytes(data)
     return panel if panel.fits(inputs.spec) else None

@@ -7,9 +7,8 @@ import numpy as np
 
 from benchwatch.config import Config
 from benchwatch.learning.cases import CaseReader
-from benchwatch.learning.labelled import LabelledTime
+from benchwatch.learning.labelled import LabelledTime, stages_of
 from benchwatch.learning.ledger import Ledger
-from benchwatch.learning.stages import stages_of
 from benchwatch.pipeline.labels.spans import Span, within
 from benchwatch.pipeline.steps.stuck import StuckWatch
 from benchwatch_adapters.store import Store

@@ -1,32 +1,81 @@
 """Make a model version, with the record of how it differs from the last."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import msgspec
 
 from benchwatch.config import Config
 from benchwatch.config.renames import renamed_faults
 from benchwatch.learning.expert import expert_edges
+from benchwatch.learning.ledger import EARLIER_LEDGER, EARLIER_STATE, Ledger, write_ledger
+from benchwatch.learning.model_file import ModelFile
+from benchwatch.learning.rounds import Inputs
+from benchwatch.pipeline import Model
+from benchwatch.pipeline.labels.book import ITSELF
 from benchwatch.store.journal import journal_entry
+from benchwatch.store.restoring import version_layout
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import EdgeEdit, Version
-from benchwatch_bn.diagnosis import DiagnosisModel
-from benchwatch_bn.diagnosis.bench import BenchSpec
+from benchwatch_bn.diagnosis import DiagnosisLearner, DiagnosisModel
 from benchwatch_bn.learning import Edit
 
 EDITS_PER_EVENT = 50
 
 
-def save_version(
-    store: Store,
-    spec: BenchSpec,
-    model: DiagnosisModel | None,
-    parts: Mapping[str, bytes],
-    edits: Sequence[Edit],
-    cause: str,
-    now: float,
-) -> Version:
+@dataclass(frozen=True)
+class Draft:
+    """A model version that is not stored yet."""
+
+    inputs: Inputs
+    learner: DiagnosisLearner
+    ledger: Ledger
+    model: Model
+    edits: list[Edit]
+    cause: str
+    keeps_earlier: bool | None = None  # as in `Plan`
+
+    def as_file(self) -> ModelFile:
+        model, layout = self.model, self.inputs.layout
+        return ModelFile(
+            step=layout.step,
+            sensors=[column.sensor for column in layout.columns],
+            learner=self.learner.to_bytes(),
+            diagnosis=model.diagnosis.to_bytes() if model.diagnosis else b"",
+            panel=model.panel.to_bytes() if model.panel else None,
+            habits=model.habits,
+            run=self.ledger.bookmark.run,
+        )
+
+
+def save_draft(store: Store, draft: Draft, now: float) -> int:
+    """Returns the version's number."""
+    model, layout = draft.model, draft.inputs.layout
+    parts = {"layout": layout.definitions}
+    if model.diagnosis is not None:
+        parts["diagnosis"] = model.diagnosis.to_bytes()
+        parts["habits"] = msgspec.json.encode(model.habits)
+    if model.panel is not None:
+        parts["panel"] = model.panel.to_bytes()
+    state, held = draft.learner.to_bytes(), store.models.held()
+    is_outdated = held and not layout.admits(version_layout(store, held, layout.step).step)
+    with store.database.transaction():
+        store.layouts.enrol(layout)
+        number = _add_version(store, draft, parts, now)
+        if draft.keeps_earlier is not None:
+            for name, earlier in (("state", EARLIER_STATE), ("ledger", EARLIER_LEDGER)):
+                data = store.models.learner(name) if draft.keeps_earlier else None
+                store.models.set_learner(**{earlier: data or b""})
+        store.models.set_learner(state=state)
+        write_ledger(store, draft.ledger)
+        if is_outdated:
+            hold_version(store, None, ITSELF, "it was learned at another step", now)
+    return number
+
+
+def _add_version(store: Store, draft: Draft, parts: Mapping[str, bytes], now: float) -> int:
+    spec, model, cause = draft.inputs.spec, draft.model.diagnosis, draft.cause
     number = (store.models.latest() or 0) + 1
     version = Version(
         number=number,
@@ -38,12 +87,12 @@ def save_version(
         nodes=list(model.network.names) if model else [],
         edges=list(model.network.edges) if model else [],
         expert_edges=expert_edges(spec),
-        edits=[_recorded(edit, now, number) for edit in edits],
+        edits=[_recorded(edit, now, number) for edit in draft.edits],
     )
     store.models.add(version, parts)
     facts = {"version": number, "cause": cause, "beta": version.beta, "cases": version.cases}
     store.journal.add(journal_entry("model", now, **facts, edits=version.edits[-EDITS_PER_EVENT:]))
-    return version
+    return number
 
 
 def _recorded(edit: Edit, time: float, version: int) -> EdgeEdit:

@@ -17,9 +17,10 @@ from benchwatch.pipeline import Saved
 from benchwatch.pipeline.events import Steps
 from benchwatch.pipeline.labels.book import spelt_as_known
 from benchwatch.pipeline.labels.spans import Span, resolve, subtract
-from benchwatch.store.cases import store_cases
 from benchwatch.store.identity import layout_of
-from benchwatch.store.renaming import imported_network, standing_labels, store_names
+from benchwatch.store.imported import imported_network
+from benchwatch.store.recorder import store_cases
+from benchwatch.store.renaming import standing_labels, store_names
 from benchwatch.store.review import check_learnable
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Timeline

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchwatch.config import Config
+from benchwatch.config.renames import current_fault, current_state
 from benchwatch.pipeline import reasons
 from benchwatch.pipeline.events import Suspicion
-from benchwatch.pipeline.matching import current_faults
 from benchwatch.pipeline.steps.screening import Screened
 from benchwatch.pipeline.steps.stuck import Habit
 from benchwatch_adapters.store.layouts import Conversion, Layout
 from benchwatch_bn.arrays import Flags, Floats, Ints
+from benchwatch_bn.diagnosis.bench import FaultSpec
 from benchwatch_bn.diagnosis.verdicts import UNLEARNED, UNSEEN, Verdicts
 
 if TYPE_CHECKING:
@@ -81,7 +83,7 @@ class Diagnoser:
             previous = None  # its windows hold other units
         if model.diagnosis is not None and layout.admits(self._learned.step):
             spec = model.diagnosis.spec
-            self.faults = current_faults(config, spec.faults)
+            self.faults = _current_faults(config, spec.faults)
             self._shares_sensors = _shares_sensors(model.diagnosis)
             self._tracker = model.diagnosis.tracker(previous._tracker if previous else None)
             if model.panel is not None:
@@ -191,6 +193,34 @@ class Diagnoser:
             ends[:, [names.index(point) for point in coverage.points]] = coverage.low, coverage.high
             seen[:, self._ours] = np.sort(self._conversion.back(ends), axis=0)
         return seen
+
+
+def plain_layout(config: Config) -> Layout:
+    """Without a store, a sensor is known by its name alone."""
+    return Layout.by_name(config.step, {name: s.states for name, s in config.sensors.items()})
+
+
+def _current_faults(config: Config, faults: Sequence[FaultSpec]) -> dict[str, tuple[str, ...]]:
+    taken, result = {fault.name for fault in faults}, {}
+    for fault in faults:
+        name = current_fault(config, fault.name)
+        name = fault.name if name in taken else name
+        result[name] = tuple(current_state(config, name, state) for state in fault.states)
+    return result
+
+
+def current_habits(model: Model, layout: Layout) -> dict[str, Habit]:
+    """In the names and units of `layout`."""
+    if (learned := model.layout) is None:
+        return model.habits
+    link, result, old, new = Conversion(learned, layout), {}, learned.names, layout.names
+    for source, target, gain, shift in zip(
+        link.sources, link.targets, link.gain.tolist(), link.shift.tolist(), strict=True
+    ):
+        if habit := model.habits.get(old[source]):
+            low, high = sorted((gain * habit.low + shift, gain * habit.high + shift))
+            result[new[target]] = replace(habit, low=low, high=high)
+    return result
 
 
 def _shares_sensors(model: DiagnosisModel) -> Flags:

@@ -13,7 +13,6 @@ from benchwatch.pipeline.alarms.board import AlarmBoard
 from benchwatch.pipeline.answers import Answers, Outcome
 from benchwatch.pipeline.events import (
     AlarmStatus,
-    BenchState,
     Commissioned,
     Event,
     Gathered,
@@ -23,13 +22,13 @@ from benchwatch.pipeline.events import (
     TimelineEnded,
 )
 from benchwatch.pipeline.labels.commands import Review
+from benchwatch.pipeline.labels.endings import end_open
 from benchwatch.pipeline.labels.keeper import LabelKeeper
-from benchwatch.pipeline.matching import current_habits, plain_layout
-from benchwatch.pipeline.model import Diagnoser, Findings, Model
+from benchwatch.pipeline.model import Diagnoser, Model, current_habits, plain_layout
+from benchwatch.pipeline.status import StatusTracker
 from benchwatch.pipeline.steps.intake import Intake
-from benchwatch.pipeline.steps.screening import Screen, Screened
+from benchwatch.pipeline.steps.screening import Screen
 from benchwatch.pipeline.steps.stepper import Rows
-from benchwatch.pipeline.verdict import VerdictKeeper
 from benchwatch_adapters.readings import Readings
 from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import Label, just_after
@@ -76,8 +75,7 @@ class Pipeline:
             saved.time,
             faulty_at,
         )
-        self._state: BenchState = "no_data"
-        self._verdict = VerdictKeeper()
+        self._tracker = StatusTracker()
         self._unreported = [*renamed, *self._configure_alarms()]
         self.status = self._status()
 
@@ -129,11 +127,10 @@ class Pipeline:
         self._now = now
         events = self._step(self._intake.close()) if now >= self._intake.due else []
         if self._intake.silence.is_stale(now):
-            self._state = "no_data"
-            self._verdict.forget()
+            self._tracker.reset("no_data")
         if self._intake.silence.is_alarming(now):
             raised = self._board.fall_silent(self._stamp())
-            events += [*raised, *self._labels.end_open(raised)]
+            events += [*raised, *end_open(self._labels.book, raised)]
         return self._finish([*events, *self._board.states.expire_shelves(self._stamp(), now)])
 
     def flush(self) -> list[Event]:
@@ -179,7 +176,7 @@ class Pipeline:
 
     def _new_screen(self, config: Config) -> Screen:
         screen = Screen(config)
-        screen.know(current_habits(self._model.habits, self._model.layout, self._layout))
+        screen.know(current_habits(self._model, self._layout))
         screen.stuck.recall(self._board.states.frozen_readings())
         return screen
 
@@ -199,11 +196,11 @@ class Pipeline:
         block = self._screen.screen(rows)
         findings = self._diagnoser.diagnose(block)
         active, troubled, changes = self._board.update(block, findings)
-        clean = ~troubled & ~findings.unjudged.any(axis=1)
+        is_ready = self._diagnoser.is_ready
         steps = Steps(
             times=rows.times,
-            states=self._states(block, findings),
-            verdicts=self._verdict.follow(self._board.sounding(active), findings.judged, clean),
+            states=self._tracker.states(block, findings, is_ready),
+            verdicts=self._tracker.verdicts(findings, self._board.sounding(active), troubled),
             starts=block.starts,
             running=block.cases,
             sensors=self.sensors,
@@ -224,19 +221,11 @@ class Pipeline:
             reasons=findings.reasons,
             version=self.version,
         )
-        self._state = steps.states[-1]
         worst = np.column_stack((findings.faulty, findings.unexplained)).max(axis=1)
         alarming = np.asarray(active[:, self._board.diagnosed].any(axis=1))
-        is_ready = self._diagnoser.is_ready
         assumed = self._labels.assume(steps, findings.healthy, self._now) if is_ready else []
         labelled = self._labels.observe(block, worst, alarming, changes, self._now)
         return [steps, *changes, *assumed, *labelled]
-
-    def _states(self, block: Screened, findings: Findings) -> list[BenchState]:
-        learning = block.cases & (not self._diagnoser.is_ready)
-        codes = findings.diagnosed + 2 * findings.unfamiliar + 3 * learning + 4 * block.idle
-        names: list[BenchState] = ["no_data", "monitoring", "unfamiliar", "learning", "idle"]
-        return [names[code] for code in codes.tolist()]
 
     def _act(self, review: Review, verb: str, command: commands.Command, now: float) -> Outcome:
         if isinstance(command, commands.Acknowledge):
@@ -260,12 +249,11 @@ class Pipeline:
         if model.layout and self._model.layout and model.layout != self._model.layout:
             self._screen.unsettle()
         self._model = model
-        self._screen.know(current_habits(model.habits, model.layout, self._layout))
+        self._screen.know(current_habits(model, self._layout))
         self._diagnoser = Diagnoser(self._config, self._layout, model, self._diagnoser)
         is_ready = self._diagnoser.is_ready
-        if self._state == "monitoring" and not is_ready:
-            self._state = "learning"
-            self._verdict.forget()
+        if self._tracker.state == "monitoring" and not is_ready:
+            self._tracker.reset("learning")
         events = self._labels.need_commissioning(not is_ready) if is_new else []
         return events + self._configure_alarms()
 
@@ -284,9 +272,9 @@ class Pipeline:
     def _status(self) -> Status:
         is_confirmed = self._diagnoser.is_ready and not self._labels.book.has_assumed
         return Status(
-            state=self._state,
+            state=self._tracker.state,
             baseline="confirmed" if is_confirmed else "assumed",
-            verdict="fault" if self._board.sounding() else self._verdict.quiet,
+            verdict="fault" if self._board.sounding() else self._tracker.quiet_verdict,
         )
 
     def _finish(self, events: list[Event]) -> list[Event]:

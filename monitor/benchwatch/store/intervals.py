@@ -7,11 +7,12 @@ import numpy as np
 
 from benchwatch.config import Config
 from benchwatch.pipeline.events import Steps
-from benchwatch.store.lanes import Lane, lanes_of
 from benchwatch.store.series import (
     TALLIES,
     WORDS,
+    Lane,
     durations,
+    lanes_of,
     resolution,
     series_names,
     series_values,

@@ -18,7 +18,6 @@ from benchwatch.pipeline.events import (
     Steps,
     TimelineEnded,
 )
-from benchwatch.store.cases import store_cases
 from benchwatch.store.identity import layout_of
 from benchwatch.store.intervals import IntervalWriter, prune_intervals
 from benchwatch.store.journal import entry_for
@@ -26,6 +25,7 @@ from benchwatch.store.renaming import store_names
 from benchwatch.store.retention import prune
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.database import NoRoomError
+from benchwatch_adapters.store.history import Stretch
 from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import JournalEntry
 
@@ -125,6 +125,13 @@ class Recorder:
                 store.episodes.carry_over(store.history.begin(new_era=event.rebaselined))
                 if event.rebaselined:
                     store.models.hold(None)
+
+
+def store_cases(store: Store, layout: Layout, timeline: int, steps: Steps) -> None:
+    kept = steps.running
+    if kept.any():
+        cases = Stretch(steps.times[kept], steps.starts[kept], steps.readings[kept])
+        store.history.append(timeline, layout, cases)
 
 
 def _is_fault(alarm: str) -> bool:

@@ -19,9 +19,9 @@ from benchwatch.pipeline.labels.commands import (
     rezero_label,
 )
 from benchwatch.pipeline.labels.spans import Span, resolve, subtract, within
-from benchwatch.store.foundation import foundation_of
 from benchwatch.store.identity import layout_of
-from benchwatch.store.renaming import alarm_episodes, imported_network
+from benchwatch.store.imported import foundation_of, imported_network
+from benchwatch.store.renaming import alarm_episodes
 from benchwatch_adapters.store import Store, StoreError
 from benchwatch_adapters.store.episodes import Episode
 from benchwatch_adapters.store.layouts import Layout

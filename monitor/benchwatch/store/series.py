@@ -3,16 +3,43 @@
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
+import msgspec
 import numpy as np
 
+from benchwatch.config.checks import RESERVED_FAULT
 from benchwatch.pipeline.events import BenchState, Steps, Verdict
-from benchwatch.store.lanes import Lane, lane_values, lanes_of
 from benchwatch_bn.arrays import Flags, Floats
 
 # What a step can be called, by series. A series holds the word's place.
 WORDS: dict[str, tuple[str, ...]] = {"state": get_args(BenchState), "verdict": get_args(Verdict)}
 TALLIES = [f"{series}:{word}" for series, words in WORDS.items() for word in words]
 PAUSE_POINTS = 5  # a longer pause between steps is a gap in the record
+
+
+UNEXPLAINED = RESERVED_FAULT
+
+
+class Lane(msgspec.Struct, frozen=True):
+    """Of the timeline: one for each way to be faulty, and one for the unexplained."""
+
+    name: str
+    fault: str  # also the id of its alarm
+    state: str | None
+
+
+def lanes_of(faults: Mapping[str, Sequence[str]]) -> list[Lane]:
+    faulty = [
+        Lane(fault if len(states) == 2 else f"{fault}.{state}", fault, state)
+        for fault, states in faults.items()
+        for state in states[1:]
+    ]
+    return [*faulty, Lane(UNEXPLAINED, UNEXPLAINED, None)]
+
+
+def lane_values(steps: Steps) -> Floats:
+    """Probabilities [step, lane], NaN where there is no diagnosis."""
+    faulty = [place > 0 for states in steps.faults.values() for place in range(len(states))]
+    return np.column_stack([steps.probabilities[:, np.array(faulty, bool)], steps.unexplained])
 
 
 def resolution(step: float) -> float:

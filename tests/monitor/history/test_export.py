@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchwatch.history.chart import latest_spans
 from benchwatch.history.export import export_log
-from benchwatch.history.timelines import latest_spans
 from benchwatch.logs.playing import LogPlayer
 from benchwatch.pipeline import Saved
 from benchwatch.pipeline.events import Steps

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -23,23 +22,14 @@ from benchwatch.pipeline.labels.assuming import HealthAssumer
 from benchwatch.pipeline.labels.book import ITSELF, SIGNAL, LabelBook, with_current_names
 from benchwatch.pipeline.labels.commands import LEVEL_CASES, Review, carry_out, rezero_label
 from benchwatch.pipeline.labels.commissioning import commission
-from benchwatch.pipeline.labels.recovery import Recovery
+from benchwatch.pipeline.labels.endings import Recovery, end_open, interruptions
 from benchwatch.pipeline.labels.signal import LabelSignal
 from benchwatch.pipeline.steps.screening import Screened
 from benchwatch_adapters.store.layouts import Layout
-from benchwatch_adapters.store.records import Label, just_after, just_before
+from benchwatch_adapters.store.records import Label, just_before
 from benchwatch_bn.arrays import Flags, Floats
 
 SOON = 600  # steps after assumed health within which an alarm or a fault label withdraws it
-
-
-class Ending(NamedTuple):
-    """Nobody vouches for the engine past this; the bench's own signal still does."""
-
-    onset: float
-    begun_by: float
-    reason: str
-    healthy: bool | None = None  # which labels it ends; None for all
 
 
 class LabelKeeper:
@@ -130,14 +120,9 @@ class LabelKeeper:
             events += self.book.close_all(just_before(times[0]), reason, given_by=SIGNAL)
         events += self.signal.label(self.book, times, now)
         cases = times[block.cases]
-        endings = [
-            Ending(since, min(since, faulty_at), "the readings are healthy again", healthy=False)
-            for since, faulty_at in self._recovery.follow(times, worst, alarming)
-        ]
-        before = np.append(self._last_case, cases)
-        for last in before[:-1][np.diff(before) > self._config.gap].tolist():
-            endings.append(Ending(just_after(last), last, "the run was interrupted"))
-        events += [*self.end_open(changes, endings), *self._end_levels(cases)]
+        endings = self._recovery.follow(times, worst, alarming)
+        endings += interruptions(np.append(self._last_case, cases), self._config.gap)
+        events += [*end_open(self.book, changes, endings), *self._end_levels(cases)]
         if len(cases) and self._commissioned is not None and self._config.commissioning:
             starts = block.starts[block.cases]
             outcome = commission(
@@ -152,22 +137,6 @@ class LabelKeeper:
         if len(cases):
             self._last_case = float(cases[-1])
         return events
-
-    def end_open(
-        self, changes: list[AlarmChanged], others: Iterable[Ending] = ()
-    ) -> list[LabelChanged]:
-        endings, withdrawn = list(others), list[LabelChanged]()
-        for change in changes:
-            alarm, time = change.alarm, change.alarm.time or 0.0
-            if change.cause == "raised" and alarm.onset is not None:
-                endings.append(Ending(alarm.onset, time, f"alarm {alarm.id}", healthy=True))
-                if not alarm.id.startswith("sensor."):  # that one's readings teach nothing
-                    since = alarm.onset - self.book.soon
-                    withdrawn += self.book.withdraw(since, time, f"alarm {alarm.id}")
-            elif change.cause == "engine_off":
-                endings.append(Ending(time, just_before(time), "the engine stopped"))
-        endings.sort(key=lambda ending: ending.onset)
-        return withdrawn + [e for ending in endings for e in self.book.close_begun(*ending)]
 
     def end_timeline(self, time: float, reason: str) -> list[Event]:
         self.signal.repeat(-math.inf)

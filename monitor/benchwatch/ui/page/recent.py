@@ -3,8 +3,14 @@
 import numpy as np
 
 from benchwatch.pipeline.events import Steps
-from benchwatch.store.lanes import Lane, lanes_of
-from benchwatch.store.series import PAUSE_POINTS, resolution, series_names, series_values
+from benchwatch.store.series import (
+    PAUSE_POINTS,
+    Lane,
+    lanes_of,
+    resolution,
+    series_names,
+    series_values,
+)
 from benchwatch_bn.arrays import Floats
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 3600, 300, 1_000_000

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from benchwatch.store.lanes import UNEXPLAINED, Lane
+from benchwatch.store.series import UNEXPLAINED, Lane
 from benchwatch.ui.report.spans import RowSpan, merged
 from benchwatch.ui.report.spool import Spool
 from benchwatch.ui.report.truth import LABELLED, Truth, overlapping, painted

@@ -7,8 +7,15 @@ from contextlib import ExitStack
 import numpy as np
 
 from benchwatch.pipeline.events import Steps
-from benchwatch.store.lanes import Lane, lane_values, lanes_of
-from benchwatch.store.series import TALLIES, durations, word_flags, word_places
+from benchwatch.store.series import (
+    TALLIES,
+    Lane,
+    durations,
+    lane_values,
+    lanes_of,
+    word_flags,
+    word_places,
+)
 from benchwatch.ui.report.spans import RowSpan
 from benchwatch_bn.arrays import Flags, Floats
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchwatch.store.lanes import UNEXPLAINED, Lane
+from benchwatch.store.series import UNEXPLAINED, Lane
 from benchwatch.ui.report.spans import RowSpan, merged
 from benchwatch_bn.arrays import Flags, Floats
 

@@ -7,7 +7,7 @@ from benchwatch.learning.labelled import rezero_ids, stages_of
 from benchwatch.learning.ledger import EARLIER_LEDGER, Ledger, read_ledger
 from benchwatch.learning.rounds import Inputs
 from benchwatch.pipeline.labels.spans import Span, subtract, within
-from benchwatch.store.foundation import foundation_of
+from benchwatch.store.imported import foundation_of
 from benchwatch_adapters.store import Store
 
 # The latest version's learner, the one from before the last assumed health, or none.

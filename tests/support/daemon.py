@@ -11,6 +11,7 @@ import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.mosquitto import Mosquitto, Subscriber
@@ -80,6 +81,10 @@ class DaemonProcess:
         if self.process:
             self.process.kill()
             self.process.wait()
+
+    def workers(self):
+        """The process that learns, if there is one now."""
+        return psutil.Process(self.process.pid).children()
 
     def reload(self):
         self.process.send_signal(signal.SIGHUP)

@@ -1,7 +1,6 @@
 """A table's probabilities, each row shrunk towards whatever predicts the rows best."""
 
 import numpy as np
-from scipy.special import gammaln
 
 from benchwatch_bn.arrays import Floats, Ints
 
@@ -17,6 +16,8 @@ def fit_table(counts: Ints, inherited: Floats) -> Floats:
     The priors are centred on the inherited table, on even odds, on the node's own frequencies,
     and on the rows that differ from this one in a single parent.
     """
+    from scipy.special import gammaln  # here, as diagnosing alone need not load SciPy
+
     states = counts.shape[-1]
     rows = counts.reshape(-1, states)
     centres = [0.999 * inherited + 0.001 / states, np.full(counts.shape, 1 / states)]

@@ -5,7 +5,6 @@ from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln
 
 from benchwatch_bn.arrays import Floats, Ints, kernel
 from benchwatch_bn.learning.regressions import parameter_cost
@@ -73,6 +72,8 @@ class Tables:
 
 @lru_cache(maxsize=2)
 def _log_gamma(cases: int) -> Floats:
+    from scipy.special import gammaln  # here, as diagnosing alone need not load SciPy
+
     table: Floats = gammaln(np.arange(cases * UNITS) / UNITS)
     return table
 

@@ -44,5 +44,5 @@ def run(
 
     configure_logging(log_level, as_json=log_format == LogFormat.JSON)
     asyncio.run(serve(settings, lambda: load_config(config)))
-    # Everything is stored. A round of learning may still run, and the next start repeats it.
+    # Everything is stored, so a thread that still loads a model need not be waited for.
     os._exit(0)

@@ -1,7 +1,7 @@
-"""glibc's allocator, set for rounds of learning. With another C library this does nothing.
+"""glibc's allocator, set for the handover of models. With another C library this does nothing.
 
-The learner copies megabytes while it holds the interpreter. Into fresh pages that takes longer
-than a step may wait, so freed memory is kept during a round and given back after it.
+Loading a model copies megabytes while it holds the interpreter. Into fresh pages that takes longer
+than a step may wait, so freed memory is kept, and given back every few seconds.
 """
 
 import ctypes

@@ -1,27 +1,26 @@
-"""Learning, on a thread beside the event loop. It hands over only finished, compiled models."""
+"""Starts a worker when there is something to learn, and hands each new version over."""
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from benchwatch.config import Config
 from benchwatch.daemon.heap import return_freed_memory
 from benchwatch.daemon.vitals import Vitals
+from benchwatch.learning.schedule import Schedule
+from benchwatch.learning.trainer import Trainer
+from benchwatch.learning.worker import Worker, WorkerError
 from benchwatch.pipeline.model import Model
 from benchwatch.store import load_model
 from benchwatch_adapters.store import Store, StoreError
 from benchwatch_adapters.store.records import EdgeEdit, Version
 from benchwatch_bn.errors import InputError
 
-if TYPE_CHECKING:
-    from benchwatch.learning import Trainer
-
 POLL = 1.0  # seconds
 LONGEST_PAUSE = 60.0  # between attempts that fail
-TRIM_POLLS = 60  # memory goes back two polls after a round, and then this often
+IDLE_POLLS = 10  # after a round, for which the worker stays in case another follows
 LATEST_EDITS = 50
 
 
@@ -47,7 +46,8 @@ class Learning:
         self._store, self._vitals, self._adopt = store, vitals, adopt
         self._thread = ThreadPoolExecutor(1, "learner")
         self._in_use, self._idle_polls = in_use, 0
-        self._trainer: tuple[Config, Trainer] | None = None
+        self._schedule: tuple[Config, Schedule] | None = None
+        self._worker, self._is_closing = Worker(), False
         self._adopted: tuple[int | None, int | None] | None = None
 
     async def run(self) -> None:
@@ -67,7 +67,10 @@ class Learning:
         self._config, self._retry_at = config, 0.0
 
     async def close(self) -> None:
-        """A round cannot be interrupted, so this thread closes the store once it is over."""
+        """A round that is under way is given up, and the next start repeats it."""
+        self._is_closing = True
+        self._worker.interrupt()
+        self._thread.submit(self._worker.stop)
         closed = self._thread.submit(self._store.close)
         self._thread.shutdown(wait=False)
         await asyncio.wait([asyncio.wrap_future(closed)], timeout=POLL)
@@ -80,31 +83,43 @@ class Learning:
                 self._in_use = handover.version.number if handover.version else None
                 self._adopted = handover.latest, handover.held
         except Exception as error:
-            self._trainer = None  # it starts again from the store
+            self._schedule = None  # it starts again from the store
             self._report(error)
             return error
         return None
 
     def _report(self, error: Exception) -> None:
         self._vitals.count("learner_failures_total")
-        expected = isinstance(error, InputError | StoreError)
-        cause = str(error) if expected else f"{type(error).__name__}: {error}"
+        is_told = isinstance(error, InputError | StoreError | WorkerError)
+        is_bug = bool(error.trace) if isinstance(error, WorkerError) else not is_told
+        cause = str(error) if is_told else f"{type(error).__name__}: {error}"
         problem = f"learning fails, so the model stays as it is: {cause[:500]}"
-        self._vitals.fail("learner", problem, bug=None if expected else error)
+        self._vitals.fail("learner", problem, bug=error if is_bug else None)
 
     def _learn(self, config: Config) -> Handover | None:
-        if self._trainer is None or self._trainer[0] is not config:
-            from benchwatch.learning import Trainer  # here, so that the start does not wait for it
-
-            self._trainer = config, Trainer(config, self._store)
-        started = time.thread_time()
-        has_learned = self._trainer[1].catch_up(time.time())
-        self._vitals.count("learner_seconds_total", by=time.thread_time() - started)
-        self._idle_polls = 0 if has_learned else self._idle_polls + 1
-        if self._idle_polls % TRIM_POLLS == 2:
-            self._trainer[1].rest()
+        if self._schedule is None or self._schedule[0] is not config:
+            self._schedule = config, Schedule(config, self._store)
+        started = time.thread_time() + self._worker.cpu_seconds
+        try:
+            has_learned = self._schedule[1].catch_up(time.time(), lambda: self._round(config))
+        finally:
+            spent = time.thread_time() + self._worker.cpu_seconds - started
+            self._vitals.count("learner_seconds_total", by=spent)
+        self._idle_polls += 1
+        if self._idle_polls % IDLE_POLLS == 0:
+            self._worker.stop()
             return_freed_memory()
         return self._hand_over(config) if has_learned else None
+
+    def _round(self, config: Config) -> bool:
+        if not Trainer(config, self._store).is_behind() or self._is_closing:
+            return False
+        self._idle_polls = 0
+        try:
+            return self._worker.learn(config)
+        except WorkerError:
+            self._worker.stop()
+            raise
 
     def _hand_over(self, config: Config) -> Handover | None:
         models = self._store.models

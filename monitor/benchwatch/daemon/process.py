@@ -12,7 +12,7 @@ from benchwatch.daemon.heap import keep_freed_memory
 from benchwatch.daemon.service import running
 from benchwatch_adapters.systemd import Notifier
 
-# While the learner runs, a step waits this long for the interpreter at each of its few handovers.
+# While a model is loaded, a step waits this long for the interpreter each time that it needs it.
 SWITCH_INTERVAL = 0.0002
 SETTLING = (3.0, 60.0)  # seconds
 

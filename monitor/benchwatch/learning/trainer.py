@@ -22,7 +22,6 @@ from benchwatch.learning.model_file import founding_model
 from benchwatch.learning.panel import imported_panel, new_panel, standing_panel
 from benchwatch.learning.plan import Start, plan_round
 from benchwatch.learning.rounds import Inputs, Progress, finished_model, stored_learner, teach
-from benchwatch.learning.schedule import Schedule
 from benchwatch.learning.screening import screened
 from benchwatch.learning.versions import Draft, net_edits, save_draft
 from benchwatch.pipeline import Model
@@ -31,7 +30,7 @@ from benchwatch.pipeline.labels.book import ITSELF
 from benchwatch.pipeline.labels.spans import Span, within
 from benchwatch.store.identity import layout_of
 from benchwatch.store.journal import entry_for
-from benchwatch_adapters.store import LockedError, Store
+from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.records import Label
 from benchwatch_bn.diagnosis import DiagnosisLearner
 
@@ -41,27 +40,21 @@ class Trainer:
 
     def __init__(self, config: Config, store: Store) -> None:
         self._config, self._store = config, store
-        self._schedule = Schedule(store, config.step)
         self._learner: DiagnosisLearner | None = None
         self._version: int | None = None  # that the learner in memory made
 
-    def catch_up(self, now: float) -> bool:
-        """Learn if a round is due and no other process is learning; say if a version came of it."""
-        if not self._schedule.is_due(now):
-            return False
-        try:
-            with self._store.learning_lock(wait=0):
-                return self.learn(now)
-        except LockedError:
-            return False
+    def is_behind(self) -> bool:
+        """Whether `learn` has anything to do. Finding out needs no learner."""
+        if any(label.unscreened for label in self._store.labels.all()):
+            return True
+        ledger = read_ledger(self._store)
+        return plan_round(self._store, self.inputs(), ledger, ledger.is_stale) is not None
 
     def learn(self, now: float, progress: Progress | None = None) -> bool:
         """Learn all that is labelled. The caller holds the store's learning lock."""
         self.screen_commissioning(now)
-        revision, inputs = self._schedule.revision(), self.inputs()
-        if draft := self.draft(inputs, progress):
+        if draft := self.draft(self.inputs(), progress):
             self.save(draft, now)
-        self._schedule.learned(revision, inputs.labelled, now)
         return draft is not None
 
     def screen_commissioning(self, now: float) -> list[LabelChanged]:
@@ -129,10 +122,6 @@ class Trainer:
         if self._learner is not None and self._version == self._store.models.latest():
             return self._learner
         return stored_learner(self._store, inputs.spec)
-
-    def rest(self) -> None:
-        """Free the learner's memory. The next round reads it from the store."""
-        self._learner = None
 
     def _start(self, inputs: Inputs, start: Start) -> tuple[Ledger, DiagnosisLearner]:
         if start == "latest":

@@ -7,11 +7,13 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
-from tests.support.daemon import PATIENCE, Rig, benchwatch
+from tests.support.daemon import PATIENCE, Rig, benchwatch, eventually
 from tests.support.notify import NotifySocket
 from tests.support.plant import CONFIG, commission
 from tests.support.trials.journal import check_alarm_chains, check_delivery
@@ -40,10 +42,9 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 benchwatch.cli.main()
 """
 BREAKABLE_LEARNER = """
-import os, benchwatch.cli, benchwatch.learning as learning
-sound = learning.Trainer.catch_up
-learning.Trainer.catch_up = lambda *a: 1 / 0 if os.path.exists(os.environ["BROKEN"]) else sound(*a)
-benchwatch.cli.main()
+import os, benchwatch.learning.trainer as trainer
+sound = trainer.teach
+trainer.teach = lambda *a: 1 / 0 if os.path.exists(os.environ["BROKEN"]) else sound(*a)
 """
 
 
@@ -215,12 +216,15 @@ def test_with_no_room_at_all_it_starts_and_diagnoses_and_its_stop_says_what_is_l
 
 def test_a_failing_learner_is_loud_and_stops_nothing(tmp_path, plant):
     broken = tmp_path / "broken"
-    options = {"command": (sys.executable, "-c", BREAKABLE_LEARNER)}
-    with Rig(tmp_path, CONFIG, environment={"BROKEN": str(broken)}, **options) as rig:
+    (tmp_path / "sitecustomize.py").write_text(BREAKABLE_LEARNER)  # so that the worker has it too
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    with Rig(tmp_path, CONFIG, environment={"BROKEN": str(broken), "PYTHONPATH": path}) as rig:
         commission(rig.start(), plant)
         broken.touch()
+        rig.feed(plant.rows(40))
+        assert rig.command("label", faults={}, start=plant.time - 40, end=plant.time - 2)["ok"]
         rig.wait_for("status", lambda s: "ZeroDivisionError" in s["problems"].get("learner", ""))
-        assert "Traceback" in rig.daemon.wait_for_log("failing", part="learner")["exception"]
+        assert "in draft" in rig.daemon.wait_for_log("failing", part="learner")["exception"]
         assert rig.daemon.metrics()["learner_up"] == 0
         start = plant.time
         rig.feed(plant.rows(40, blocked=True))
@@ -231,3 +235,21 @@ def test_a_failing_learner_is_loud_and_stops_nothing(tmp_path, plant):
         broken.unlink()
         rig.wait_for("model", lambda model: model["cases"] > cases)
         rig.daemon.wait_for_metric("learner_up")
+
+
+def test_a_killed_worker_is_replaced_and_none_outlives_the_daemon(tmp_path, plant):
+    with Rig(tmp_path, CONFIG).start() as rig:
+        rig.feed(plant.rows(700))
+        rig.daemon.until(rig.daemon.workers)[0].kill()
+        rig.wait_for("status", lambda s: "process ended" in s["problems"].get("learner", ""))
+        rig.wait_for("model", lambda model: model["cases"] > 0)
+        assert rig.daemon.wait_for_metric("learner_up")["learner_seconds_total"] > 0.1
+        (worker,) = rig.daemon.workers()
+        rig.daemon.kill()
+        eventually(lambda: has_ended(worker))
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True

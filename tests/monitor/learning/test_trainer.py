@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from benchwatch.config.profiles import profile_text
 from benchwatch.learning import Trainer, labelled_cases
+from benchwatch.learning.schedule import Schedule
 from benchwatch.learning.versions import hold_version
 from benchwatch.pipeline.events import Steps
 from benchwatch.simulator import Engine
@@ -11,6 +12,12 @@ from benchwatch.store import load_model
 from tests.support.rig import PUMP, T0, Rig, pump_rows
 
 WITHOUT_FLOW = PUMP.replace("flow", "noise")
+
+
+@pytest.fixture
+def catch_up(rig):
+    schedule = Schedule(rig.config, rig.store)
+    return lambda: schedule.catch_up(rig.now, lambda: rig.trainer.learn(rig.now))
 
 
 def test_commissioning_gives_a_model_with_an_assumed_baseline(rig):
@@ -82,21 +89,21 @@ def test_retracting_commissioning_starts_it_again(rig):
     assert [label.start for label in rig.store.labels.all()] == [start]
 
 
-def test_rounds_wait_for_cases_to_gather_under_an_open_label(rig):
+def test_rounds_wait_for_cases_to_gather_under_an_open_label(rig, catch_up):
     rig.command("label", faults={})
-    rig.trainer.catch_up(rig.now)
+    catch_up()
     rig.feed(pump_rows(50, seed=2))
-    assert not rig.trainer.catch_up(rig.now)
+    assert not catch_up()
     rig.feed(pump_rows(300, seed=3))
-    assert rig.trainer.catch_up(rig.now)
+    assert catch_up()
     assert rig.version().cases == 600 + 350 - 30
 
 
-def test_a_fault_that_is_new_is_learned_in_small_rounds(rig):
+def test_a_fault_that_is_new_is_learned_in_small_rounds(rig, catch_up):
     rig.command("label", faults={"clog": "present"})
-    rig.trainer.catch_up(rig.now)
+    catch_up()
     rig.feed(pump_rows(50, seed=2, pressure=-12))
-    assert rig.trainer.catch_up(rig.now)
+    assert catch_up()
 
 
 def test_a_restarted_or_second_trainer_counts_each_case_once(rig):

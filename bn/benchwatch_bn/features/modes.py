@@ -23,14 +23,19 @@ def find_modes(values: Floats, most: int, random: np.random.Generator) -> Ints:
 
 
 def _k_means(values: Floats, count: int, random: np.random.Generator) -> Ints:
-    centres = values.mean(axis=0, keepdims=True)
-    distances = np.full(len(values), np.inf)
+    """Clusters that are too small to learn from are given to their neighbours."""
+    from scipy.cluster.vq import kmeans2, vq  # here, as diagnosing alone need not load SciPy
+
+    centres = values.mean(axis=0, keepdims=True)  # as k-means++, but the bulk gets the first
     for _ in range(count - 1):
-        distances = np.minimum(distances, ((values - centres[-1]) ** 2).sum(axis=1) + 1e-12)
-        centres = np.vstack([centres, random.choice(values, p=distances / distances.sum())])
+        squares = vq(values, centres)[1] ** 2 + 1e-12
+        centres = np.vstack([centres, random.choice(values, p=squares / squares.sum())])
     for _ in range(15):
-        nearest = ((centres**2).sum(axis=1) - 2 * values @ centres.T).argmin(axis=1)
-        members = np.eye(len(centres))[nearest]
-        members = members[:, members.sum(axis=0) >= 2 * WINDOW]
-        centres = members.T @ values / members.sum(axis=0)[:, None]
-    return np.asarray(nearest)
+        centres, nearest = kmeans2(
+            values, centres[_are_large(vq(values, centres)[0])], 1, minit="matrix"
+        )
+    return np.asarray(nearest, np.int64)
+
+
+def _are_large(nearest: Ints) -> Ints:
+    return np.flatnonzero(np.bincount(nearest) >= 2 * WINDOW)

@@ -15,6 +15,7 @@ from benchwatch_bn.arrays import Flags, Floats, Ints, kernel
 
 _INDEPENDENT_SHARE = 0.2  # of the held-out cases, when they are weighed against the defaults
 _SWITCHING, _PERSISTENCE = 1e-3, 0.9
+_TOLERANCE = 1e-5  # the share of the loss that a step of the fit must gain
 
 
 @dataclass(frozen=True)
@@ -117,19 +118,7 @@ def calibrate(
 
 
 def _minimise(loss: Callable[[Floats], tuple[float, Floats]], point: Floats) -> Floats:
-    """BFGS with backtracking; scipy's would add a third to the daemon's memory."""
-    value, gradient = loss(point)
-    inverse, idle = np.eye(len(point)) / np.sqrt(1 + value) / 3, 0
-    for _ in range(80):
-        move = -inverse @ gradient
-        move /= max(np.abs(move).max(), 1)
-        while (tried := loss(point + move))[0] > value + 1e-4 * gradient @ move + 1e-9:
-            move /= 4
-        change, idle = tried[1] - gradient, idle + 1 if value - tried[0] < 0.02 else 0
-        point, (value, gradient) = point + move, tried
-        if idle == 3:
-            break
-        if (curvature := move @ change) > 1e-12:
-            left = np.eye(len(point)) - np.outer(move, change) / curvature
-            inverse = left @ inverse @ left.T + np.outer(move, move) / curvature
-    return point
+    from scipy.optimize import minimize  # here, as diagnosing alone need not load SciPy
+
+    options = {"maxiter": 80, "ftol": _TOLERANCE}
+    return np.asarray(minimize(loss, point, jac=True, method="L-BFGS-B", options=options).x)

@@ -51,9 +51,9 @@ class Plant:
         self.time = start
         self._random = np.random.default_rng(seed)
 
-    def rows(self, count, blocked=False, **overrides):
+    def rows(self, count, blocked=False, loads=(20, 100), **overrides):
         noise = self._random.normal(size=(3, count))
-        load = self._random.uniform(20, 100, count)
+        load = self._random.uniform(*loads, count)
         pressure = 200 + 2 * load + 3 * noise[0] - 30 * blocked
         columns = {
             "time": self.time + np.arange(count),

@@ -93,6 +93,9 @@ class Rig:
         self.recorder = Recorder(self.config, self.store)
         self.trainer = Trainer(self.config, self.store)
 
+    def stop(self):
+        self.take(self.pipeline.stop())
+
     def reload(self, text):
         config = replace(parse_config(text), state_dir=self.config.state_dir)
         self.config, layout = config, self.store and layout_of(config, self.store)

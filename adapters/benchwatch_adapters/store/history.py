@@ -94,6 +94,10 @@ class History:
         query = "SELECT count(*) FROM cases WHERE timeline = ? AND time >= ? AND time < ?"
         return int(self._db.one(query, self._place(timeline), start, stop))
 
+    def has_cases(self, timeline: int, start: float, stop: float) -> bool:
+        query = "SELECT 1 FROM cases WHERE timeline = ? AND time >= ? AND time < ? LIMIT 1"
+        return bool(self._db.one(query, self._place(timeline), start, stop))
+
     def time_of_latest(self, timeline: int, count: int) -> float | None:
         """When the latest `count` cases begin, if there are so many."""
         query = "SELECT time FROM cases WHERE timeline = ? ORDER BY time DESC LIMIT 1 OFFSET ?"

@@ -38,6 +38,9 @@ class Labels:
             self._db.set("label_revision", self.revision + 1)
         return label
 
+    def delete(self, name: str) -> None:
+        self._db.all("DELETE FROM labels WHERE id = ?", name)
+
     def timeline_of(self, label: Label) -> int:
         """The live one, unless the range is over and only another timeline has cases in it."""
         live = self._history.live
@@ -46,6 +49,6 @@ class Labels:
             # A log without a label is still being read in.
             others = [t.id for t in timelines if t.log is None or t.id in labelled]
             for timeline in [live, *reversed(others)]:
-                if self._history.count(timeline, label.start, label.stop):
+                if self._history.has_cases(timeline, label.start, label.stop):
                     return timeline
         return live

@@ -47,6 +47,10 @@ class Label(msgspec.Struct, frozen=True, kw_only=True):
         return bool(self.teaches or self.rezeroes)
 
     @property
+    def is_withdrawn_assumption(self) -> bool:
+        return self.retracted and bool(self.teaches)
+
+    @property
     def stop(self) -> float:
         """The first time that it does not cover."""
         return math.inf if self.end is None else just_after(self.end)

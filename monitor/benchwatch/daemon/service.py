@@ -135,6 +135,7 @@ class Daemon:
     async def _finish(self) -> str | None:
         """Returns the reason if something could not be stored."""
         self._announcer.no_diagnosis("offline", time.time())
+        self._writer.add(self.pipeline.stop())
         unstored = await self._writer.flush()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._outbox.drain(), FAREWELL)

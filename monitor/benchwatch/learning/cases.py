@@ -9,9 +9,8 @@ from benchwatch.config import Config
 from benchwatch.learning.expert import bench_spec
 from benchwatch.learning.labelled import labelled_time
 from benchwatch.learning.ledger import Bookmark
-from benchwatch.pipeline.labels.spans import Span
+from benchwatch.pipeline.labels.spans import Span, lead_up
 from benchwatch.store.identity import layout_of
-from benchwatch.store.retention import lead_up
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Stretch
 from benchwatch_adapters.store.layouts import Layout

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from benchwatch.pipeline.labels.spans import Span
+from benchwatch.pipeline.labels.spans import Span, within
 from benchwatch.pipeline.steps.stuck import Habit
 from benchwatch_adapters.store import Store
 
@@ -36,6 +36,17 @@ class Ledger(msgspec.Struct):
     def covered(self) -> list[Span]:
         spans = (span for spans in self.rounds for span in spans)
         return sorted(spans, key=lambda span: (span.timeline, span.start))
+
+
+def without_pruned(
+    rounds: list[list[Span]], labelled: list[Span], store: Store
+) -> list[list[Span]]:
+    """Time with neither a label nor a case cannot be taught again, so its round is forgotten."""
+
+    def matters(s: Span) -> bool:
+        return bool(within(labelled, [s])) or store.history.has_cases(s.timeline, s.start, s.stop)
+
+    return [kept for ranges in rounds if (kept := list(filter(matters, ranges)))]
 
 
 def read_ledger(store: Store, name: str = "ledger") -> Ledger:

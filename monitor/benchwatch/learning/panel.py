@@ -9,7 +9,7 @@ from benchwatch.learning.labelled import rezero_ids, stages_of
 from benchwatch.learning.ledger import Ledger
 from benchwatch.learning.model_file import founding_model
 from benchwatch.learning.rounds import Inputs, Progress
-from benchwatch.pipeline.labels.spans import subtract
+from benchwatch.pipeline.labels.spans import subtract, within
 from benchwatch.store.restoring import version_layout
 from benchwatch_adapters.store import Store
 
@@ -32,7 +32,10 @@ def standing_panel(store: Store, ledger: Ledger, inputs: Inputs) -> Panel | None
         return None
     if rezero_ids(stages_of(inputs.labelled)) != ledger.rezeroed:
         return None
-    if subtract(ledger.panel, inputs.labelled.recorded, only_alike=True):
+    # Assumed health comes and goes, and matters only if it proves to have been a fault.
+    given, recorded = [span for span in ledger.panel if not span.partial], inputs.labelled.recorded
+    assumed = within(recorded, (span for span in ledger.panel if span.partial))
+    if subtract(given, recorded, only_alike=True) or any(span.faults for span in assumed):
         return None
     number = store.models.latest() or 0
     if not inputs.layout.continues(version_layout(store, number, inputs.layout.step)):

@@ -57,8 +57,8 @@ def _cause(store: Store, inputs: Inputs, ledger: Ledger, new: list[Span], is_ref
     if rezero_ids(stages_of(inputs.labelled)) != ledger.rezeroed:
         return "rezeroed"
     # Only a version tells the pipeline that what it assumed left too few cases.
-    count = store.history.count
-    if any(s.commissioning or s.partial or count(s.timeline, s.start, s.stop) for s in new):
+    has_cases = store.history.has_cases
+    if any(s.commissioning or s.partial or has_cases(s.timeline, s.start, s.stop) for s in new):
         return "learned new cases"
     if ledger.spec and not ledger.reading:
         return "relearned after an upgrade"

@@ -17,6 +17,7 @@ from benchwatch.learning.ledger import (
     Bookmark,
     Ledger,
     read_ledger,
+    without_pruned,
 )
 from benchwatch.learning.model_file import founding_model
 from benchwatch.learning.panel import imported_panel, new_panel, standing_panel
@@ -27,7 +28,7 @@ from benchwatch.learning.versions import Draft, net_edits, save_draft
 from benchwatch.pipeline import Model
 from benchwatch.pipeline.events import LabelChanged
 from benchwatch.pipeline.labels.book import ITSELF
-from benchwatch.pipeline.labels.spans import Span, within
+from benchwatch.pipeline.labels.spans import Span, subtract, within
 from benchwatch.store.identity import layout_of
 from benchwatch.store.journal import entry_for
 from benchwatch_adapters.store import Store
@@ -87,10 +88,12 @@ class Trainer:
         if (plan := plan_round(store, inputs, old, is_stale)) is None:
             return None
         ledger, learner = self._start(inputs, plan.start)
-        again = (within(recorded, ranges) for ranges in old.rounds[len(ledger.rounds) :])
+        covered = ledger.covered()
+        again = (within(recorded, subtract(ranges, covered)) for ranges in old.rounds)
         self._learner = None  # until it is stored, it is ahead of the ledger
         edits = teach(learner, ledger, [*again, plan.new], inputs, store, progress)
-        ledger.rounds = [*old.rounds, [Span(s.timeline, s.start, s.stop) for s in plan.new]]
+        rounds = [*old.rounds, [Span(s.timeline, s.start, s.stop) for s in plan.new]]
+        ledger.rounds = without_pruned(rounds, recorded, store)
         ledger.taught, (ledger.spec, ledger.reading, ledger.foundation) = recorded, plan.digests
         diagnosis, cause = finished_model(learner), plan.cause
         if plan.start != "latest" and old.spec:

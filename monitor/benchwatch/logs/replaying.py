@@ -114,7 +114,7 @@ class Replay:
                 player.block_steps = self._block_steps()
                 recorder.prune()
             is_due = False
-        recorder.record(unrecorded, 0.0)
+        recorder.record(unrecorded + player.pipeline.stop(), 0.0)
 
     @property
     def _is_learning(self) -> bool:

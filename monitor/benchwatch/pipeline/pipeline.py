@@ -137,6 +137,10 @@ class Pipeline:
         """End the open step: the log is over."""
         return self._finish(self._step(self._intake.close()))
 
+    def stop(self) -> list[Event]:
+        """What is still to be stored, for the next pipeline to go on from."""
+        return self._labels.stop()
+
     def command(
         self,
         verb: str,

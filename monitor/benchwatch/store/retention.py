@@ -3,7 +3,7 @@
 import math
 
 from benchwatch.config import Config
-from benchwatch.pipeline.labels.spans import Span, resolve, subtract
+from benchwatch.pipeline.labels.spans import Span, lead_up, resolve, subtract
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import History
 from benchwatch_adapters.store.records import Label
@@ -17,12 +17,6 @@ FILL = 0.8  # leaves room for what arrives until the next pruning
 LOG_BYTES = 600_000  # the write-ahead log
 
 
-def lead_up(config: Config) -> int:
-    """How many unlabelled cases before a label fill the learner's moving averages."""
-    has_points = any(sensor.role == "operating_point" for sensor in config.sensors.values())
-    return 2000 if has_points else 64
-
-
 def prune(store: Store, config: Config) -> None:
     history, most = store.history, config.history.max_mb * 1e6
     while store.models.size() > MODEL_SHARE * most and store.models.thin():
@@ -32,7 +26,8 @@ def prune(store: Store, config: Config) -> None:
     with store.database.transaction():
         labels = store.labels.all(retracted_too=True)
         # A mistaken label is retracted to be given again, so age alone does not take its cases.
-        for span in subtract(expired, _needed(labels, config)):
+        given = [label for label in labels if not label.is_withdrawn_assumption]
+        for span in subtract(expired, _needed(given, config)):
             history.delete(span.timeline, span.start, span.stop)
         # A log with no label yet is still being read in.
         finished = store.labels.timelines()
@@ -46,6 +41,9 @@ def prune(store: Store, config: Config) -> None:
             while has_more and store.database.used_bytes() > FILL * most - LOG_BYTES:
                 has_more = history.delete_oldest(span.timeline, span.start, span.stop)
         store.episodes.prune()
+        for label in (label for label in labels if label.is_withdrawn_assumption):
+            if not history.has_cases(label.timeline, label.start, label.stop):
+                store.labels.delete(label.id)
 
 
 def _needed(labels: list[Label], config: Config) -> list[Span]:

@@ -1,13 +1,17 @@
 """A log sent by `publish` through Mosquitto gives what `replay` gives."""
 
 import csv
+import json
+from pathlib import Path
 
 import pytest
 
+from benchwatch.config import load_config
+from benchwatch_adapters.store import Store
 from tests.support.daemon import Rig, benchwatch
 from tests.support.engines import RealEngine
 from tests.support.needs import public_data
-from tests.support.plant import Plant
+from tests.support.plant import CONFIG, Plant
 
 WORDS = ("time", "alarms", "suspect", "verdict")  # the columns that are not probabilities
 
@@ -65,6 +69,10 @@ def write_log(path, plant, runs):
         plant.time += 7200
     for row in rows[230:260]:
         row["flow"] = ""
+    return write_rows(path, rows)
+
+
+def write_rows(path, rows):
     with path.open("w", newline="") as file:
         log = csv.DictWriter(file, rows[0])
         log.writeheader()
@@ -76,6 +84,42 @@ def test_a_made_up_log_with_gaps_and_a_silent_sensor(tmp_path):
     plant = Plant()
     train = write_log(tmp_path / "train.csv", plant, runs=3)
     check_live_equals_replay(tmp_path, train, write_log(tmp_path / "test.csv", plant, 2), speed=0)
+
+
+def test_across_a_restart_the_daemon_learns_what_a_replay_learns(tmp_path):
+    plant = Plant(start=1_700_000_010.0)
+    commissioning, first = plant.rows(301), plant.rows(400, loads=(150, 230))
+    plant.time += 7200
+    second = plant.rows(340, loads=(150, 230))
+    faulty = plant.rows(620, loads=(150, 230)) + plant.rows(40, True, loads=(150, 230))
+    log = write_rows(tmp_path / "log.csv", commissioning + first + second + faulty)
+    table, summary = tmp_path / "replay.csv", tmp_path / "summary.json"
+    with Rig(tmp_path, CONFIG) as rig:
+        benchwatch("replay", rig.config, log, "--learn", "--out", table, "--summary", summary)
+        rig.start()
+        rig.feed(commissioning)
+        rig.wait_for("model", version=1)
+        rig.feed(first)
+        rig.wait_for("diagnosis", time=first[-1]["time"])
+        assert rig.daemon.stop() == 0
+        rig.start()
+        rig.feed(second)
+        rig.wait_for("model", version=2)
+        rig.feed(faulty)
+        last = rig.wait_for("diagnosis", time=faulty[-1]["time"])
+        assert rig.daemon.stop() == 0
+        events, model = rig.heard("events"), rig.heard("model")[-1]
+    with Store(Path(load_config(rig.config).state_dir)) as store:
+        labels = [(label.start, label.end, label.note) for label in store.labels.all()]
+
+    replayed, step = json.loads(summary.read_text()), list(csv.DictReader(table.open()))[-1]
+    assert len(labels) == 2
+    assert labels == [(x["start"], x["end"], x["note"]) for x in replayed["labels"]]
+    assert model["version"] == replayed["model"]
+    raised = [(e["alarm"], e["bench_time"]) for e in events if e["cause"] == "raised"]
+    assert raised == [(alarm["alarm"], alarm["raised"]) for alarm in replayed["alarms"]]
+    assert last["alarms"] == step["alarms"].split() == ["filter_blocked"]
+    assert last["unexplained"] == pytest.approx(float(step["unexplained"]), abs=1e-6)
 
 
 def test_the_skab_pump(tmp_path):

@@ -6,13 +6,16 @@ import numpy as np
 import pytest
 
 from benchwatch.learning import labelled_cases
+from benchwatch.learning.ledger import read_ledger
 from benchwatch.learning.versions import hold_version
 from benchwatch.pipeline.events import LabelChanged, Steps
+from benchwatch.pipeline.labels import assuming
 from benchwatch.store import load_model
 from benchwatch_bn.diagnosis import DiagnosisLearner
 from tests.support.rig import PUMP, T0, Rig, pump_rows
 
 NO_FAULTS = PUMP[: PUMP.index("[faults.clog]")]
+WITHOUT_POINTS = PUMP.replace('role = "operating_point"', "")  # so a label has a short lead-up
 FAST = {"speed": 1500, "pressure": 1500 / 8, "flow": 1500 / 50}  # a region that it has not seen
 
 
@@ -68,21 +71,49 @@ def test_a_sensor_added_later_is_learned_and_teaches_no_other(tmp_path):
     assert rig.pipeline.alarms["unexplained"].suspects[0].sensor == "heat"
 
 
-def test_the_size_of_blocks_changes_nothing_and_a_restart_loses_one_slice_at_most(tmp_path):
-    found, rows = [], pump_rows(810, seed=1, **FAST)
-    for parts, restarts in ((1, False), (27, False), (2, True)):
-        rig = Rig(folder=tmp_path / str(parts))
+def test_blocks_and_restarts_change_nothing_and_a_crash_loses_one_slice_at_most(tmp_path):
+    found, rows = {}, pump_rows(800, seed=1, **FAST)
+    for way in ("whole", "blocks", "restart", "crash"):
+        rig = Rig(folder=tmp_path / way)
         rig.feed(pump_rows(610))
         rig.learn()
-        for part in np.split(rows, parts):
-            rig.feed(part)
-            if restarts:
+        for shift in np.split(rows, [400]):
+            for block in np.array_split(shift, 13 if way == "blocks" else 1):
+                rig.feed(block)
+            rig.now += 3600
+            if way == "restart":
+                rig.stop()
+            if way in ("restart", "crash"):
                 rig.restart()
-        found += [label.teaches["pressure"] for label in assumed(rig)]
-    whole, cut, restarted = found
-    assert whole == cut
-    assert restarted[0].start == whole[0].start
-    assert abs(restarted[-1].end - whole[-1].end) <= 30
+        (found[way],) = (label.teaches["pressure"] for label in assumed(rig))
+    assert found["whole"] == found["blocks"] == found["restart"]
+    assert found["crash"][0].start == found["whole"][0].start
+    assert abs(found["crash"][-1].end - found["whole"][-1].end) <= 30
+
+
+def test_endless_doubt_leaves_the_store_and_the_relearning_bounded(tmp_path, monkeypatch):
+    monkeypatch.setattr(assuming, "DOUBT", 0)  # every slice teaches
+    monkeypatch.setattr(assuming, "ROUND", 2)
+    monkeypatch.setattr(assuming, "MOST_LABELS", 8)
+    rig = Rig(WITHOUT_POINTS + '[history]\nkeep = "5m"', tmp_path)
+    rig.feed(pump_rows(600))
+    rig.learn()
+    sizes = []
+    for each in range(40):
+        rig.feed(pump_rows(60, seed=10 + each))
+        rig.learn()
+        rig.recorder.prune()
+        if each == 7:
+            first = [label.id for label in assumed(rig)[:2]]
+            rig.command("confirm")
+        store = rig.store
+        rounds, labels = read_ledger(store).rounds, store.labels.all(retracted_too=True)
+        sizes.append((store.history.count(1, 0, np.inf), len(rounds), len(labels)))
+    assert len([x for x in rig.of(LabelChanged) if x.cause == "added"]) > 35
+    assert np.all(np.max(sizes, axis=0) <= [600 + 8 * 60 + 64 + 301, 14, 14])
+    assert [label.id for label in assumed(rig)[:2]] == first
+    afresh = rig.trainer.draft(rig.trainer.inputs(), is_stale=True).model.diagnosis
+    assert afresh.to_bytes() == load_model(rig.config, rig.store).diagnosis.to_bytes()
 
 
 @pytest.mark.parametrize("by", ["alarm", "label", "retraction"])

@@ -1,5 +1,6 @@
 """Unlabelled running becomes assumed health, for the sensors that the model is in doubt about."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from benchwatch.config import Config
 from benchwatch.pipeline import reasons
 from benchwatch.pipeline.events import Gathered, Steps
 from benchwatch.pipeline.labels.book import ITSELF, LabelBook
+from benchwatch.pipeline.labels.spans import lead_up
 from benchwatch_adapters.store.layouts import Layout
 from benchwatch_adapters.store.records import Label, Taught
 from benchwatch_bn.arrays import Flags, Floats
@@ -18,6 +20,8 @@ MARGIN = 4  # slices on either side of any sign of trouble, which are never assu
 DOUBT = 0.3  # times a sensor's healthy spread: above this its map still learns
 HEALTHY = 0.5  # a lower probability that nothing is wrong is a sign of trouble
 LASTING = 1.0  # times its healthy spread: a smaller departure is only the level of the run
+MOST_LABELS, FEWEST_LABELS = 200, 8  # that stand at once; the learner remembers about 50
+STORE_SHARE = 0.3  # of `history.max_mb`, for their cases
 _UNKNOWN = 3.0  # stands for the doubt about a sensor that cannot be judged
 _RATE = 0.1  # for each slice, of the average that is a sensor's lasting departure
 
@@ -36,8 +40,11 @@ class HealthAssumer:
         self._is_point = np.array([s.role == "operating_point" for s in config.sensors.values()])
         self._slice, self._open = 0.0, list[_Cases]()
 
-    @property
-    def so_far(self) -> Gathered:
+    def close_slice(self) -> Gathered:
+        """Count the open slice as it is, and return all that a successor needs."""
+        if self._open:
+            self._add(_Cases(*map(np.concatenate, zip(*self._open, strict=True))))
+            self._open = []
         return self._so_far
 
     def observe(
@@ -47,10 +54,9 @@ class HealthAssumer:
         cases, outcomes = self._cases(steps, healthy), list[Gathered | Label]()
         slices = cases.times // (SLICE * self._config.step)
         for number in dict.fromkeys(slices.tolist()):
-            if number != self._slice and self._open:
-                self._add(_Cases(*map(np.concatenate, zip(*self._open, strict=True))))
+            if number != self._slice:
+                self.close_slice()
                 outcomes += [*self._label(book, steps.version, now), self._so_far]
-                self._open = []
             self._slice = number
             self._open.append(_Cases._make(part[slices == number] for part in cases))
         return outcomes
@@ -114,6 +120,27 @@ class HealthAssumer:
             assumed=True,
             teaches=teaches,
         )
+
+
+def surplus(config: Config, standing: Sequence[Label]) -> list[Label]:
+    """The assumptions to retract, so that their cases and the work of relearning stay bounded.
+
+    The first since commissioning stay, as they saw the least wear, and so do the latest.
+    A quarter go at once, because each time the model is learned again.
+    """
+    label_bytes = (ROUND * SLICE + lead_up(config)) * (8 * len(config.sensors) + 32)
+    room = STORE_SHARE * 1e6 * config.history.max_mb / label_bytes
+    most = int(max(min(room, MOST_LABELS), FEWEST_LABELS))
+    assumed, first = list[Label](), 0
+    for label in standing:
+        if label.commissioning:
+            first = len(assumed)
+        elif label.teaches:
+            assumed.append(label)
+    if len(assumed) <= most:
+        return []
+    others = assumed[:first] + assumed[first + most // 4 :]
+    return others[: len(assumed) - most + most // 4]
 
 
 def _is_labelled(taught: dict[str, Taught], book: LabelBook) -> bool:

@@ -184,6 +184,10 @@ class LabelBook:
         names = [x.id for x in assumed if x.teaches and x.start < stop and start < x.stop]
         return [e for name in names for e in self.retract(name, ITSELF, f"withdrawn by {cause}")]
 
+    def drop_withdrawn(self) -> None:
+        self._labels = {n: x for n, x in self._labels.items() if not x.is_withdrawn_assumption}
+        self._live &= self._labels.keys()
+
     def confirm(self, by: str, reason: str) -> list[LabelChanged]:
         return [self._confirm(label, by, reason) for label in self._those(self._assumed)]
 

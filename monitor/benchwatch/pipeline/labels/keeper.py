@@ -18,7 +18,7 @@ from benchwatch.pipeline.events import (
     LabelChanged,
     Steps,
 )
-from benchwatch.pipeline.labels.assuming import HealthAssumer
+from benchwatch.pipeline.labels.assuming import HealthAssumer, surplus
 from benchwatch.pipeline.labels.book import ITSELF, SIGNAL, LabelBook, with_current_names
 from benchwatch.pipeline.labels.commands import LEVEL_CASES, Review, carry_out, rezero_label
 from benchwatch.pipeline.labels.commissioning import commission
@@ -63,7 +63,7 @@ class LabelKeeper:
         self.book.soon = SOON * config.step
         self.book.rename(config)
         if self._assumer:
-            self._assumer = HealthAssumer(config, layout, self._assumer.so_far)
+            self._assumer = HealthAssumer(config, layout, self._assumer.close_slice())
 
     def need_commissioning(self, is_needed: bool) -> list[Event]:
         """A finished period is followed by another only when it proves too short for a model."""
@@ -101,8 +101,19 @@ class LabelKeeper:
             return []
         events = list[Event]()
         for outcome in self._assumer.observe(steps, healthy, self.book, now):
-            events += self.book.add(outcome) if isinstance(outcome, Label) else [outcome]
+            if not isinstance(outcome, Label):
+                events.append(outcome)
+                continue
+            self.book.drop_withdrawn()
+            events += self.book.add(outcome)
+            for label in surplus(self._config, self.book.standing):
+                events += self.book.retract(
+                    label.id, ITSELF, "it gives way to later assumed health"
+                )
         return events
+
+    def stop(self) -> list[Event]:
+        return [self._assumer.close_slice()] if self._assumer else []
 
     def observe(
         self,
@@ -163,7 +174,7 @@ class LabelKeeper:
         """Also forget these sensors' departures."""
         if self._assumer is None:
             return []
-        old, gone = self._assumer.so_far, set(keys)
+        old, gone = self._assumer.close_slice(), set(keys)
         kept = {key: own for key, own in old.departures.items() if key not in gone}
         fresh = replace(old, slices=[], departures=kept)
         self._assumer = HealthAssumer(self._config, self._layout, fresh)

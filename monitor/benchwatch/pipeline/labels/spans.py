@@ -26,6 +26,12 @@ class Span(msgspec.Struct, frozen=True, array_like=True):
     partial: tuple[str, ...] = ()  # the labels that say which sensors it teaches; else all
 
 
+def lead_up(config: Config) -> int:
+    """How many unlabelled cases before a label fill the learner's moving averages."""
+    has_points = any(sensor.role == "operating_point" for sensor in config.sensors.values())
+    return 2000 if has_points else 64
+
+
 def resolve(
     labels: Sequence[Label], alarms: Sequence[Episode] = (), config: Config | None = None
 ) -> list[Span]:

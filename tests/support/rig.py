@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from benchwatch.config import parse_config
 from benchwatch.learning import Trainer, labelled_cases
-from benchwatch.pipeline import Pipeline, Saved
+from benchwatch.pipeline import Pipeline, SavedState
 from benchwatch.pipeline.events import AlarmChanged, Steps
 from benchwatch.store import Recorder, load_model, restore_pipeline
 from benchwatch.store.identity import layout_of
@@ -87,7 +87,7 @@ class Rig:
         if text:
             self.config = replace(parse_config(text), state_dir=self.config.state_dir)
         if self.store is None:
-            self.pipeline = Pipeline(self.config, Saved(), self.now)
+            self.pipeline = Pipeline(self.config, SavedState(), self.now)
             return
         self.pipeline = restore_pipeline(self.config, self.store, self.now)
         self.recorder = Recorder(self.config, self.store)

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from benchwatch.pipeline import Model, Pipeline, Saved
-from benchwatch.pipeline.steps.stuck import Habit
+from benchwatch.pipeline import Model, Pipeline, SavedState
+from benchwatch.pipeline.steps.stuck import SignalStats
 from benchwatch_bn.diagnosis.bench import BenchSpec, FaultSpec, SensorSpec
 from benchwatch_bn.diagnosis.summary import Coverage, EdgeEffect
 from benchwatch_bn.diagnosis.verdicts import JUDGED, Verdicts
@@ -34,8 +34,8 @@ class ScriptedRig(Rig):
             effects=[EdgeEffect(*edge, "low", -1) for edge in FAULTS.items()],
             coverage=Coverage(("speed",), np.array([1200]), np.array([1500]), np.zeros((0, 1)), 0),
         )
-        model = Model(1, diagnosis, dict.fromkeys(SENSORS, Habit(100, 1, 0, 3000)))
-        saved = Saved(model, self.pipeline.alarms if self.pipeline else {})
+        model = Model(1, diagnosis, dict.fromkeys(SENSORS, SignalStats(100, 1, 0, 3000)))
+        saved = SavedState(model, self.pipeline.alarms if self.pipeline else {})
         self.pipeline = Pipeline(self.config, saved, self.now)
 
     def run(self, steps, faults=(), suspects=(), size=0.0, unjudged=JUDGED, rows=None):

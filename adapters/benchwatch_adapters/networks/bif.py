@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from benchwatch_adapters.networks.draft import Draft, numbers, shaped
+from benchwatch_adapters.networks.builder import NetworkBuilder, numbers, shaped
 from benchwatch_adapters.networks.scanner import Scanner
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError, suggestion
@@ -18,13 +18,13 @@ _PROPERTY = r'property\b(?:"[^"\n]*+"|[^;])*+;'
 
 
 def read_bif(text: str) -> Network:
-    scanner, draft = Scanner(text, COMMENT), Draft()
+    scanner, builder = Scanner(text, COMMENT), NetworkBuilder()
     blocks = []
     while not scanner.at_end():
         kind = scanner.expect(r"(network|variable|probability)\b", "variable or probability")[1]
         head = _text_before(scanner, "{")
         if kind.lower() == "variable":
-            _declare(draft, head.strip('"'), scanner)
+            _declare(builder, head.strip('"'), scanner)
         elif kind.lower() == "probability":
             blocks.append((head, [_text_before(scanner, ";") for _ in _statements(scanner)]))
         else:
@@ -32,8 +32,8 @@ def read_bif(text: str) -> Network:
                 _text_before(scanner, ";")
     for head, statements in blocks:
         name, *parents = _family(head)
-        draft.set_table(name, parents, _table(draft, name, parents, statements))
-    return draft.network()
+        builder.set_table(name, parents, _table(builder, name, parents, statements))
+    return builder.network()
 
 
 def write_bif(nodes: Sequence[DiscreteNode]) -> str:
@@ -74,7 +74,7 @@ def _statements(scanner: Scanner) -> Iterator[None]:
             yield
 
 
-def _declare(draft: Draft, name: str, scanner: Scanner) -> None:
+def _declare(builder: NetworkBuilder, name: str, scanner: Scanner) -> None:
     states: list[str] = []
     for _ in _statements(scanner):
         kind = r"type\s++discrete\s*+\[\s*+(\d{1,9})\s*+\]\s*+\{"
@@ -83,7 +83,7 @@ def _declare(draft: Draft, name: str, scanner: Scanner) -> None:
         scanner.take(";")
         if len(states) != count:
             raise InputError(f"node {name!r} declares {count} states, but lists {len(states)}")
-    draft.declare(name, states)
+    builder.declare(name, states)
 
 
 def _names(text: str, count: int | None = None) -> list[str]:
@@ -104,10 +104,10 @@ def _family(head: str) -> list[str]:
     return child + _names(found[2] or "")
 
 
-def _table(draft: Draft, name: str, parents: list[str], statements: list[str]) -> Floats:
-    *rows, size = draft.shape(name, parents)
+def _table(builder: NetworkBuilder, name: str, parents: list[str], statements: list[str]) -> Floats:
+    *rows, size = builder.shape(name, parents)
     table, default = np.full((*rows, size), np.nan), np.full(size, np.nan)
-    indices = [{state: i for i, state in enumerate(draft.states(p))} for p in parents]
+    indices = [{state: i for i, state in enumerate(builder.states(p))} for p in parents]
     for statement in statements:
         if statement.startswith("("):
             key, _, values = statement[1:].rpartition(")")
@@ -123,7 +123,7 @@ def _table(draft: Draft, name: str, parents: list[str], statements: list[str]) -
     table = np.where(np.isnan(table), default, table)
     if np.isnan(table).any():
         gap = np.unravel_index(np.isnan(table).argmax(), table.shape)
-        key = ", ".join(draft.states(p)[i] for p, i in zip(parents, gap, strict=False))
+        key = ", ".join(builder.states(p)[i] for p, i in zip(parents, gap, strict=False))
         raise InputError(f"node {name!r} has no probabilities for ({key})")
     return table
 

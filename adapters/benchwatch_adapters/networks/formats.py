@@ -11,9 +11,9 @@ import msgspec
 
 from benchwatch_adapters.files import replacing
 from benchwatch_adapters.networks import bif, hugin
+from benchwatch_adapters.networks.builder import tables_only
 from benchwatch_adapters.networks.dot import write_dot
 from benchwatch_adapters.networks.scanner import Scanner
-from benchwatch_adapters.networks.tables import tables_only
 from benchwatch_adapters.networks.xdsl import read_xdsl
 from benchwatch_adapters.networks.xml import parse_xml
 from benchwatch_adapters.networks.xmlbif import read_xmlbif, write_xmlbif

@@ -5,7 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from benchwatch_adapters.networks.draft import Draft, listed, numbers, refuse_kinds, shaped
+from benchwatch_adapters.networks.builder import (
+    NetworkBuilder,
+    listed,
+    numbers,
+    refuse_kinds,
+    shaped,
+)
 from benchwatch_adapters.networks.hugin_normal import gaussian_node
 from benchwatch_adapters.networks.scanner import Scanner
 from benchwatch_bn.errors import InputError
@@ -23,15 +29,15 @@ Attributes = dict[str, str]
 def read_hugin(text: str) -> Network:
     nodes, potentials = _blocks(Scanner(text, COMMENT))
     refuse_kinds([(name, kind) for kind, name, _ in nodes if kind not in _CHANCE])
-    draft = Draft()
+    builder = NetworkBuilder()
     for kind, name, attributes in nodes:
-        draft.declare(name, None if kind == "continuous node" else _states(attributes))
+        builder.declare(name, None if kind == "continuous node" else _states(attributes))
     for head, attributes in potentials:
         children, _, parents = head.partition("|")
         if len(children.split()) != 1:
             raise InputError(f"potential ({head[:60]}) must be for exactly one node")
-        _define(draft, children.strip(), parents.split(), attributes)
-    return draft.network()
+        _define(builder, children.strip(), parents.split(), attributes)
+    return builder.network()
 
 
 def _blocks(
@@ -89,11 +95,11 @@ def _states(attributes: Attributes) -> list[str]:
     return [label or value for label, value in zip(labels or values, values, strict=True)]
 
 
-def _define(draft: Draft, name: str, parents: list[str], attributes: Attributes) -> None:
-    if draft.is_continuous(name):
-        draft.define(gaussian_node(draft, name, parents, attributes.get("data", "")))
+def _define(builder: NetworkBuilder, name: str, parents: list[str], attributes: Attributes) -> None:
+    if builder.is_continuous(name):
+        builder.define(gaussian_node(builder, name, parents, attributes.get("data", "")))
         return
-    shape = draft.shape(name, parents)
+    shape = builder.shape(name, parents)
     if "data" in attributes:
         weights = shaped(name, numbers(name, re.sub("[()]", " ", attributes["data"])), shape)
     elif "model_data" in attributes:
@@ -105,4 +111,4 @@ def _define(draft: Draft, name: str, parents: list[str], attributes: Attributes)
     else:
         weights = np.ones(shape)  # the language's default
     sums = weights.sum(axis=-1, keepdims=True)  # Hugin takes weights, and normalises them itself
-    draft.set_table(name, parents, weights / np.where(sums > 0, sums, 1))
+    builder.set_table(name, parents, weights / np.where(sums > 0, sums, 1))

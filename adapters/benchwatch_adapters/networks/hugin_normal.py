@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from benchwatch_adapters.networks.draft import Draft, shaped
+from benchwatch_adapters.networks.builder import NetworkBuilder, shaped
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.network import Effect, GaussianNode
@@ -14,12 +14,14 @@ _TERM = re.compile(rf"([-+]*+)(?:({_NUMBER})(?:\*([\w.]++))?+|([^\W\d][\w.]*+))(
 MAX_REGRESSORS = 200
 
 
-def gaussian_node(draft: Draft, name: str, parents: list[str], data: str) -> GaussianNode:
-    regressors = [parent for parent in parents if draft.is_continuous(parent)]
-    switches = [parent for parent in parents if not draft.is_continuous(parent)]
+def gaussian_node(
+    builder: NetworkBuilder, name: str, parents: list[str], data: str
+) -> GaussianNode:
+    regressors = [parent for parent in parents if builder.is_continuous(parent)]
+    switches = [parent for parent in parents if not builder.is_continuous(parent)]
     if len(regressors) > MAX_REGRESSORS:
         raise InputError(f"node {name!r} has more than {MAX_REGRESSORS} continuous parents")
-    shape = draft.shape(name, switches, entries=len(regressors) + 2)
+    shape = builder.shape(name, switches, entries=len(regressors) + 2)
     normals = re.findall(r"normal\(([^(),]*+),([^(),]*+)\)", "".join(data.split()))
     if len(normals) != np.prod(shape[:-1]):
         raise InputError(f"node {name!r} needs normal(mean, variance) for each parent state")

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from benchwatch_adapters.networks.draft import Draft
-from benchwatch_adapters.networks.tables import tables_only
+from benchwatch_adapters.networks.builder import NetworkBuilder, tables_only
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.network import DiscreteNode, GaussianNode, Network
 
@@ -14,22 +13,22 @@ def from_pgmpy(model: Any) -> Network:
     """A `DiscreteBayesianNetwork` or `LinearGaussianBayesianNetwork`. Names become text."""
     if not hasattr(model, "cpds"):
         raise InputError(f"expected a Bayesian network of pgmpy, not a {type(model).__name__}")
-    draft, cpds = Draft(), {cpd.variable: cpd for cpd in model.cpds}
+    builder, cpds = NetworkBuilder(), {cpd.variable: cpd for cpd in model.cpds}
     for name in model.nodes:
         states = getattr(cpds.get(name), "state_names", {}).get(name)
-        draft.declare(str(name), states and [str(state) for state in states])
+        builder.declare(str(name), states and [str(state) for state in states])
         if name not in cpds or set(cpds[name].variables[1:]) != set(model.predecessors(name)):
             raise InputError(f"node {name!r} has no CPD that matches its parents")
     for cpd in cpds.values():
         name, *parents = map(str, cpd.variables)
         if hasattr(cpd, "beta"):
             beta = np.array(cpd.beta, dtype=float)
-            draft.define(GaussianNode(name, beta[0], float(cpd.std), tuple(parents), beta[1:]))
+            builder.define(GaussianNode(name, beta[0], float(cpd.std), tuple(parents), beta[1:]))
         elif hasattr(cpd, "state_names"):
-            draft.set_table(name, parents, _table(cpd, draft))
+            builder.set_table(name, parents, _table(cpd, builder))
         else:
             raise InputError(f"cannot represent node {name!r}, a {type(cpd).__name__}")
-    return draft.network()
+    return builder.network()
 
 
 def to_pgmpy(network: Network) -> Any:
@@ -70,11 +69,11 @@ def _tabular(node: DiscreteNode, states: dict[str, list[str]]) -> dict[str, Any]
     }
 
 
-def _table(cpd: Any, draft: Draft) -> Any:
+def _table(cpd: Any, builder: NetworkBuilder) -> Any:
     """The CPD's values as [*parents, own state]. It may list a parent's states in its own order."""
     table = np.array(cpd.values, dtype=float)
     for axis, variable in enumerate(cpd.variables):
-        own, declared = list(map(str, cpd.state_names[variable])), draft.states(str(variable))
+        own, declared = list(map(str, cpd.state_names[variable])), builder.states(str(variable))
         if sorted(own) != sorted(declared):
             raise InputError(f"node {cpd.variable!r} gives its parent {variable!r} other states")
         table = table.take([own.index(state) for state in declared], axis)

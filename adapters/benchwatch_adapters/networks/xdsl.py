@@ -4,7 +4,13 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from benchwatch_adapters.networks.draft import ROUNDING, Draft, numbers, refuse_kinds, shaped
+from benchwatch_adapters.networks.builder import (
+    ROUNDING,
+    NetworkBuilder,
+    numbers,
+    refuse_kinds,
+    shaped,
+)
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError, suggestion
 from benchwatch_bn.network import Network
@@ -16,15 +22,17 @@ def read_xdsl(root: Element) -> Network:
         [(name, node.tag) for name, node in nodes if node.tag not in _TABLES]
         + [(node.get("id", ""), "temporal") for node in root.iterfind("dynamic/*")]
     )
-    draft = Draft()
+    builder = NetworkBuilder()
     for name, node in nodes:
-        draft.declare(name, [state.get("id", "") for state in node.iterfind("state")])
+        builder.declare(name, [state.get("id", "") for state in node.iterfind("state")])
     for name, node in nodes:
         parents = node.findtext("parents", "").split()
         if len(parents) > 1 and _lists_parents_backwards(root):
             parents.reverse()
-        draft.set_table(name, parents, _TABLES[node.tag](name, node, draft.shape(name, parents)))
-    return draft.network()
+        builder.set_table(
+            name, parents, _TABLES[node.tag](name, node, builder.shape(name, parents))
+        )
+    return builder.network()
 
 
 def _lists_parents_backwards(root: Element) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from benchwatch_adapters.networks.draft import Draft, numbers, refuse_kinds
+from benchwatch_adapters.networks.builder import NetworkBuilder, numbers, refuse_kinds
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.network import DiscreteNode, Network
 
@@ -16,14 +16,14 @@ def read_xmlbif(root: Element) -> Network:
     variables = list(root.iter("variable"))
     kinds = [(_one(v, "name"), v.get("type", "nature").lower()) for v in variables]
     refuse_kinds([(name, kind) for name, kind in kinds if kind not in ("nature", "chance")])
-    draft = Draft()
+    builder = NetworkBuilder()
     for variable in variables:
-        draft.declare(_one(variable, "name"), _texts(variable, "outcome"))
+        builder.declare(_one(variable, "name"), _texts(variable, "outcome"))
     for definition in root.iter("definition"):
         name = _one(definition, "for")
         values = numbers(name, " ".join(_texts(definition, "table")))
-        draft.set_table(name, _texts(definition, "given"), values)
-    return draft.network()
+        builder.set_table(name, _texts(definition, "given"), values)
+    return builder.network()
 
 
 def write_xmlbif(nodes: Sequence[DiscreteNode]) -> str:

@@ -48,7 +48,7 @@ class Database:
             raise self._damaged(f"it has {size} bytes")
         self._check_format()
 
-    def insist(self, write: Callable[..., Result], *arguments: Any) -> Result:
+    def with_reserve(self, write: Callable[..., Result], *arguments: Any) -> Result:
         """Make a small write that must not be lost, drawing on the reserve if the disk is full."""
         while True:
             try:
@@ -141,7 +141,7 @@ class Database:
     @property
     def _connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "connection"):
-            self._local.connection = self.insist(self._connect)
+            self._local.connection = self.with_reserve(self._connect)
             self._connections.append(self._local.connection)
         return self._local.connection  # type: ignore[no-any-return]
 
@@ -180,7 +180,7 @@ class Database:
                 f"up to {FORMAT}; upgrade benchwatch"
             )
         if found < FORMAT:
-            self.insist(self._migrate)
+            self.with_reserve(self._migrate)
 
     def _migrate(self) -> None:
         with self.transaction():

@@ -6,20 +6,20 @@ from typing import NamedTuple
 from benchwatch_adapters.store.database import Database
 
 
-class Episode(NamedTuple):
+class AlarmPeriod(NamedTuple):
     timeline: int
     fault: str
     start: float
     stop: float  # infinite while it sounds
 
 
-class Episodes:
+class AlarmPeriods:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def all(self) -> list[Episode]:
+    def all(self) -> list[AlarmPeriod]:
         query = "SELECT timeline, fault, start, ifnull(stop, ?) FROM episodes"
-        return [Episode(*row) for row in self._db.all(query, math.inf)]
+        return [AlarmPeriod(*row) for row in self._db.all(query, math.inf)]
 
     def begin(self, timeline: int, fault: str, start: float) -> None:
         self._db.all("INSERT INTO episodes VALUES (?, ?, ?, NULL)", timeline, fault, start)

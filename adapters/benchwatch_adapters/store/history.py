@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchwatch_adapters.store.database import Database
-from benchwatch_adapters.store.layouts import Conversion, Layout, Layouts
+from benchwatch_adapters.store.layouts import Conversion, Layouts, SensorLayout
 from benchwatch_adapters.store.records import just_after
 from benchwatch_bn.arrays import Flags, Floats
 
@@ -64,7 +64,7 @@ class History:
             self._db.all("INSERT INTO timelines (era, log) VALUES (?, ?)", self.era + new_era, log)
             return int(self._db.one("SELECT last_insert_rowid()"))
 
-    def append(self, timeline: int, layout: Layout, cases: Stretch) -> None:
+    def append(self, timeline: int, layout: SensorLayout, cases: Stretch) -> None:
         self._db.need_room()
         with self._db.transaction():
             number = self._layouts.number(layout)
@@ -74,7 +74,9 @@ class History:
             )
             self._db.each("INSERT OR IGNORE INTO cases VALUES (?, ?, ?, ?, ?)", rows)
 
-    def read(self, timeline: int, start: float, stop: float, layout: Layout) -> Iterator[Stretch]:
+    def read(
+        self, timeline: int, start: float, stop: float, layout: SensorLayout
+    ) -> Iterator[Stretch]:
         """The cases from `start` up to but not including `stop`, converted, in chunks."""
         query = f"{_COLUMNS} AND time >= ? AND time < ? ORDER BY time LIMIT {_CHUNK}"
         while rows := self._db.all(query, self._place(timeline), start, stop):
@@ -86,7 +88,7 @@ class History:
                 yield stretch
             start = just_after(rows[-1][0])
 
-    def before(self, timeline: int, time: float, count: int, layout: Layout) -> Stretch:
+    def before(self, timeline: int, time: float, count: int, layout: SensorLayout) -> Stretch:
         query = f"{_COLUMNS} AND time < ? ORDER BY time DESC LIMIT ?"
         return self._decode(self._db.all(query, self._place(timeline), time, count)[::-1], layout)
 
@@ -153,7 +155,7 @@ class History:
     def _place(self, timeline: int) -> int:
         return self._stand_ins.get(timeline, timeline)
 
-    def _decode(self, rows: list[tuple[float, int, int, bytes]], layout: Layout) -> Stretch:
+    def _decode(self, rows: list[tuple[float, int, int, bytes]], layout: SensorLayout) -> Stretch:
         parts = [Stretch(np.empty(0), np.empty(0, np.bool_), np.empty((0, len(layout.columns))))]
         layouts = self._layouts.stored(layout.step) if rows else {}
         for number, group in groupby(rows, key=lambda row: row[2]):
@@ -176,7 +178,7 @@ def _slots(times: Floats | float, step: float) -> Floats:
     return np.asarray(np.floor((times + ROUNDING) / step))
 
 
-def _averaged(cases: Stretch, layout: Layout) -> Stretch:
+def _averaged(cases: Stretch, layout: SensorLayout) -> Stretch:
     """As the longer step would have given them: the mean of a number, and the last of a state."""
     slots = _slots(cases.times, layout.step)
     firsts = np.flatnonzero(np.diff(slots, prepend=-math.inf))

@@ -39,7 +39,7 @@ class Column(msgspec.Struct, frozen=True):
         return cls(sensor, sensor.name, sensor.states)
 
 
-class Layout(msgspec.Struct, frozen=True):
+class SensorLayout(msgspec.Struct, frozen=True):
     step: float
     columns: tuple[Column, ...] = ()
     # For other steps whose cases cannot be averaged to this one: whether they count as they are.
@@ -47,7 +47,7 @@ class Layout(msgspec.Struct, frozen=True):
     renamed: dict[str, str] = {}  # from names that are no longer in use
 
     @classmethod
-    def by_name(cls, step: float, states: Mapping[str, tuple[str, ...]]) -> "Layout":
+    def by_name(cls, step: float, states: Mapping[str, tuple[str, ...]]) -> "SensorLayout":
         return cls(float(step), tuple(Column.first(Definition(*pair)) for pair in states.items()))
 
     @property
@@ -65,7 +65,7 @@ class Layout(msgspec.Struct, frozen=True):
         """Whether what was stored at that step holds as it is."""
         return step == self.step or self.other_steps.get(repr(step), False)
 
-    def continues(self, earlier: "Layout") -> bool:
+    def continues(self, earlier: "SensorLayout") -> bool:
         """Whether the step, and each name that both have, mean what they did."""
         meanings = {c.sensor.name: (c.key, c.gain, c.shift) for c in earlier.columns}
         return self.admits(earlier.step) and all(
@@ -75,7 +75,7 @@ class Layout(msgspec.Struct, frozen=True):
 
 class Register(msgspec.Struct):
     columns: list[Column] = []  # every definition so far, the latest last
-    other_steps: dict[str, dict[str, bool]] = {}  # as in `Layout`, by step
+    other_steps: dict[str, dict[str, bool]] = {}  # as in `SensorLayout`, by step
     first_step: float | None = None  # stands in for the step that format 1 did not keep
 
 
@@ -90,7 +90,7 @@ class Layouts:
         with self._db.decoding():
             return msgspec.json.decode(self._db.setting("sensors") or b"{}", type=Register)
 
-    def enrol(self, layout: Layout) -> None:
+    def save(self, layout: SensorLayout) -> None:
         """Make these the latest definitions."""
         with self._db.transaction():
             old, own = self.register(), {column.sensor for column in layout.columns}
@@ -102,25 +102,25 @@ class Layouts:
             if new != old:
                 self._db.set("sensors", msgspec.json.encode(new))
 
-    def number(self, layout: Layout) -> int:
+    def number(self, layout: SensorLayout) -> int:
         """The layout's id among those of the stored cases."""
         text, query = layout.definitions.decode(), "SELECT id FROM layouts WHERE sensors = ?"
         if self._db.one(query, text) is None:
-            self.enrol(layout)
+            self.save(layout)
             self._db.all("INSERT INTO layouts (sensors) VALUES (?)", text)
         return int(self._db.one(query, text))
 
-    def stored(self, step: float, with_cases: bool = False) -> dict[int, Layout]:
+    def stored(self, step: float, with_cases: bool = False) -> dict[int, SensorLayout]:
         """By id. `with_cases` reads through every case, so it is for rare questions."""
         query = "SELECT id, sensors FROM layouts"
         rows = self._db.all(query + " WHERE id IN (SELECT layout FROM cases)" * with_cases)
         layouts = self._resolved((text for _, text in rows), step)
         return dict(zip((number for number, _ in rows), layouts, strict=True))
 
-    def resolve(self, definitions: bytes, step: float = 0.0) -> Layout:
+    def resolve(self, definitions: bytes, step: float = 0.0) -> SensorLayout:
         return self._resolved([definitions], step)[0]
 
-    def _resolved(self, texts: Iterable[str | bytes], step: float) -> list[Layout]:
+    def _resolved(self, texts: Iterable[str | bytes], step: float) -> list[SensorLayout]:
         """`step` is the config's, for a store of format 1 that has met no config yet."""
         register, layouts = self.register(), []
         known = {column.sensor: column for column in register.columns}
@@ -128,17 +128,17 @@ class Layouts:
             with self._db.decoding():
                 stored = msgspec.json.decode(text, type=_Stored)
             if isinstance(stored, dict):
-                layouts.append(Layout.by_name(register.first_step or step, stored))
+                layouts.append(SensorLayout.by_name(register.first_step or step, stored))
                 continue
             columns = tuple(known.get(sensor) or Column.first(sensor) for sensor in stored[1])
-            layouts.append(Layout(stored[0], columns))
+            layouts.append(SensorLayout(stored[0], columns))
         return layouts
 
 
 class Conversion:
     """Readings of one layout in the order, units and states of another."""
 
-    def __init__(self, source: Layout, target: Layout) -> None:
+    def __init__(self, source: SensorLayout, target: SensorLayout) -> None:
         places = {column.key: place for place, column in enumerate(source.columns)}
         places_alike = {column.sensor: place for place, column in enumerate(source.columns)}
         links, self._discrete = [], []

@@ -1,9 +1,20 @@
 """The journal, which is also the outbox of events, and the CLI's way in to a running daemon."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
 
 from benchwatch_adapters.store.database import Database
 from benchwatch_adapters.store.records import JournalEntry
+
+_CHUNK = 2000
+
+
+class DecodedEntry(NamedTuple):
+    number: int
+    payload: bytes  # JSON, as published
+    facts: dict[str, Any]
 
 
 class Journal:
@@ -29,13 +40,24 @@ class Journal:
         query = "SELECT id, payload FROM journal ORDER BY number DESC LIMIT ?"
         return [JournalEntry(*row) for row in reversed(self._db.all(query, limit))]
 
+    def read(self, after: int = 0) -> Iterator[DecodedEntry]:
+        """In order, without holding all of it in memory."""
+        query = "SELECT number, payload FROM journal WHERE number > ? ORDER BY number LIMIT ?"
+        while rows := self._db.all(query, after, _CHUNK):
+            with self._db.decoding():
+                entries = [
+                    DecodedEntry(*row, msgspec.json.decode(row[1], type=dict)) for row in rows
+                ]
+            yield from entries
+            after = entries[-1].number
+
     def prune(self, kept: int) -> None:
         """An unsent entry is never dropped."""
         old = "number <= (SELECT max(number) FROM journal) - ?"
         self._db.all(f"DELETE FROM journal WHERE sent AND {old}", kept)
 
 
-class Inbox:
+class CommandInbox:
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -58,7 +80,7 @@ class Inbox:
         self._write("DELETE FROM inbox WHERE ticket = ?", ticket)
 
     def _write(self, statement: str, *values: object) -> None:
-        self._db.insist(self._db.all, statement, *values)
+        self._db.with_reserve(self._db.all, statement, *values)
 
 
 class Operations:

@@ -11,11 +11,11 @@ from typing import Self
 
 from benchwatch_adapters.files import replacing
 from benchwatch_adapters.store.database import Database, StoreError, write_blank
-from benchwatch_adapters.store.episodes import Episodes
+from benchwatch_adapters.store.episodes import AlarmPeriods
 from benchwatch_adapters.store.history import History
 from benchwatch_adapters.store.labels import Labels
 from benchwatch_adapters.store.layouts import Layouts
-from benchwatch_adapters.store.messages import Inbox, Journal, Operations
+from benchwatch_adapters.store.messages import CommandInbox, Journal, Operations
 from benchwatch_adapters.store.models import Models
 from benchwatch_adapters.store.reserve import Reserve
 from benchwatch_bn.errors import InputError
@@ -46,11 +46,11 @@ class Store:
         reserve.refill()
         self.layouts = Layouts(self.database)
         self.history = History(self.database, self.layouts)
-        self.episodes = Episodes(self.database)
+        self.episodes = AlarmPeriods(self.database)
         self.labels = Labels(self.database, self.history)
         self.models = Models(self.database)
         self.journal = Journal(self.database)
-        self.inbox = Inbox(self.database)
+        self.inbox = CommandInbox(self.database)
         self.operations = Operations(self.database)
 
     def size(self) -> int:

@@ -17,7 +17,7 @@ from benchwatch_bn.opinions.methods.validation import stratified_sample
 MOST_CASES, LEAST_CASES = 2000, 5
 
 
-class Rule(NamedTuple):
+class FuzzyRule(NamedTuple):
     """Neighbouring Takagi-Sugeno rules of one sensor that favour the same condition."""
 
     low: float
@@ -32,7 +32,7 @@ class RankedSensor(NamedTuple):
     risk: float  # per case, of this sensor alone
     joint_risk: float | None = None  # with those chosen before it; None if it was not chosen
     weight: float = 0.0
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[FuzzyRule, ...] = ()
 
 
 class Ranking(NamedTuple):
@@ -86,11 +86,11 @@ def _only(fault: str, spec: BenchSpec, cases: Cases) -> tuple[BenchSpec, Cases]:
 
 def _merged(
     values: Floats, intervals: Ints, votes: Floats, conditions: list[Condition]
-) -> Iterator[Rule]:
+) -> Iterator[FuzzyRule]:
     def favoured(interval: int) -> int:
         return int(votes[intervals == interval].mean(axis=0).argmax())
 
     for winner, neighbours in groupby(np.unique(intervals).tolist(), favoured):
         rows = np.isin(intervals, list(neighbours))
         span = values[rows].min(), values[rows].max()
-        yield Rule(*span, conditions[winner], votes[rows, winner].mean(), int(rows.sum()))
+        yield FuzzyRule(*span, conditions[winner], votes[rows, winner].mean(), int(rows.sum()))

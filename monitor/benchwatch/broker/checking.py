@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from benchwatch.broker.layouts import guess_sources
 from benchwatch.broker.listening import Progress, collect
-from benchwatch.broker.measuring import Heard, measure
+from benchwatch.broker.measuring import SourceSamples, measure
 from benchwatch.config import Config, duration_text
 from benchwatch_adapters.mqtt.client import Message, MqttClient
 from benchwatch_adapters.mqtt.topics import covers
@@ -94,7 +94,7 @@ def _why_silent(source: Source, topics: Sequence[str], refused: Collection[str])
 
 
 def _why_unread(
-    source: Source, messages: list[Message], errors: list[Rejection], own: Heard
+    source: Source, messages: list[Message], errors: list[Rejection], own: SourceSamples
 ) -> tuple[str, str]:
     if own.good and all(error.cause == "retained" for error in errors):
         return "ok", ""
@@ -118,7 +118,9 @@ def _why_unread(
     return "unreadable", f"no field {wanted!r}; {suggestion(wanted, fields)}"
 
 
-def _judge(config: Config, own: Heard, lags: list[float], is_label: bool) -> tuple[str, str]:
+def _judge(
+    config: Config, own: SourceSamples, lags: list[float], is_label: bool
+) -> tuple[str, str]:
     if not own.good:
         return "missing", "each value is null, a sentinel or of bad quality"
     if config.clock == "arrival" or is_label:

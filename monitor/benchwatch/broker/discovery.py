@@ -16,11 +16,11 @@ from benchwatch.broker.bookkeeping import bookkeeping
 from benchwatch.broker.json_layouts import Guess
 from benchwatch.broker.layouts import guess_sources
 from benchwatch.broker.listening import Progress, collect
-from benchwatch.broker.measuring import Heard, measure
+from benchwatch.broker.measuring import SourceSamples, measure
 from benchwatch.broker.naming import own_name, sensor_names
 from benchwatch.config import duration_text
 from benchwatch.config.checks import MAX_SENSORS
-from benchwatch.config.drafts import Table, render_config
+from benchwatch.config.drafts import TomlTable, render_config
 from benchwatch.config.schema import SensorConfig
 from benchwatch.logs.counters import Course
 from benchwatch_adapters.mqtt.client import Message, MqttClient
@@ -64,9 +64,9 @@ class Discovery:
 
     def config_text(self, bench: str, broker: Mapping[str, object]) -> str:
         top = {"bench": bench, "step": duration_text(self.step), "clock": self.clock}
-        heading = Table((), top, "Drafted by `benchwatch init` from a broker's traffic.")
-        sensors = [Table(("sensors", each.name), each.keys, each.note) for each in self.signals]
-        return render_config([heading, Table(("broker",), broker), *sensors])
+        heading = TomlTable((), top, "Drafted by `benchwatch init` from a broker's traffic.")
+        sensors = [TomlTable(("sensors", each.name), each.keys, each.note) for each in self.signals]
+        return render_config([heading, TomlTable(("broker",), broker), *sensors])
 
 
 def discover(
@@ -161,21 +161,23 @@ def _sensors(
     return sensors
 
 
-def _is_counter(sensor: SensorConfig, guess: Guess, heard: Heard) -> bool:
+def _is_counter(sensor: SensorConfig, guess: Guess, heard: SourceSamples) -> bool:
     course = Course()
     course.follow(np.array(heard.values))
     name = " ".join(key_words(own_name(guess)))
     return not sensor.states and course.is_counter(name, sensor.unit)
 
 
-def _step(sensors: list[SensorConfig], heard: list[Heard]) -> float:
+def _step(sensors: list[SensorConfig], heard: list[SourceSamples]) -> float:
     regular = (each for s, each in zip(sensors, heard, strict=True) if not s.send_on_change)
     periods = [each.period for each in regular if isfinite(each.period)]
     usual = median_low(periods) if periods else 1.0
     return min(_STEPS, key=lambda step: abs(log(step / usual)))
 
 
-def _clock(heard: list[Heard], stamped: list[Heard], step: float) -> Literal["arrival", "data"]:
+def _clock(
+    heard: list[SourceSamples], stamped: list[SourceSamples], step: float
+) -> Literal["arrival", "data"]:
     """The data clock needs a stamp on everything, and senders that agree on the time."""
     whole = all(len(a.times) == len(b.times) for a, b in zip(heard, stamped, strict=True))
     lags = [each.lag for each in stamped]

@@ -38,12 +38,12 @@ class Fields(dict[str, Any]):
         return next((other for other in found if other not in (None, path)), None)
 
 
-class Seen(NamedTuple):
+class SeenRecord(NamedTuple):
     """One record of one message."""
 
     message: int
     fields: dict[str, Any]  # its own
-    outer: "Seen | None"
+    outer: "SeenRecord | None"
     prefix: str
 
     @property
@@ -51,10 +51,10 @@ class Seen(NamedTuple):
         return self.outer.all_fields | self.fields if self.outer else self.fields
 
 
-def records_by_list(documents: list[Any]) -> dict[str, list[Seen]]:
-    lists = defaultdict[str, list[Seen]](list)
+def records_by_list(documents: list[Any]) -> dict[str, list[SeenRecord]]:
+    lists = defaultdict[str, list[SeenRecord]](list)
     for number, document in enumerate(documents):
-        top, known = Record(document), dict[int, Seen]()
+        top, known = Record(document), dict[int, SeenRecord]()
         for record in [top, *top.inner()]:
             if type(record.node) is dict:
                 fields = {
@@ -63,7 +63,7 @@ def records_by_list(documents: list[Any]) -> dict[str, list[Seen]]:
                     if type(value) is not list or (value and type(value[0]) not in (dict, list))
                 }
                 outer = known.get(id(record.parent))
-                known[id(record)] = seen = Seen(number, fields, outer, record.prefix)
+                known[id(record)] = seen = SeenRecord(number, fields, outer, record.prefix)
                 lists[record.prefix].append(seen)
     return lists
 
@@ -84,7 +84,7 @@ def is_time_key(path: str) -> bool:
     return bool(_TIMES.fullmatch(" ".join(key_words(last_key(path)))))
 
 
-def identifiers(records: list[Seen]) -> list[str]:
+def identifiers(records: list[SeenRecord]) -> list[str]:
     """The fewest keys that say which signal or device each record is about."""
     names = defaultdict[str, list[Any]](list)
     for seen in records:
@@ -113,10 +113,10 @@ def identifiers(records: list[Seen]) -> list[str]:
 
 
 def _unusual_identifier(
-    records: list[Seen], names: dict[str, list[Any]], everything: Fields
+    records: list[SeenRecord], names: dict[str, list[Any]], everything: Fields
 ) -> list[str]:
     """A key of any name whose few values differ within each list and come again in the next."""
-    siblings = defaultdict[tuple[int, int], list[Seen]](list)
+    siblings = defaultdict[tuple[int, int], list[SeenRecord]](list)
     for seen in records:
         siblings[seen.message, id(seen.outer)].append(seen)
     longest = max(map(len, siblings.values()))
@@ -143,7 +143,7 @@ def _rank(path: str) -> int:
     return NAME_WORDS.index(last)
 
 
-def _kinds(records: list[Seen], paths: list[str]) -> int:
+def _kinds(records: list[SeenRecord], paths: list[str]) -> int:
     return len({repr([seen.fields.get(path) for path in paths]) for seen in records})
 
 

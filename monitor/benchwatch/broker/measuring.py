@@ -13,7 +13,7 @@ from benchwatch_adapters.payloads.source import Source
 
 
 @dataclass
-class Heard:
+class SourceSamples:
     times: list[float] = field(default_factory=list)
     arrivals: list[float] = field(default_factory=list)
     values: list[float] = field(default_factory=list)
@@ -48,9 +48,9 @@ class Heard:
 
 def measure(
     sources: Sequence[Source], clock: Literal["arrival", "data"], messages: Sequence[Message]
-) -> tuple[list[Heard], list[Rejection]]:
+) -> tuple[list[SourceSamples], list[Rejection]]:
     """Run the daemon's own decoder over the messages."""
-    decoder, heard, rejected = Decoder(sources, clock), [Heard() for _ in sources], []
+    decoder, heard, rejected = Decoder(sources, clock), [SourceSamples() for _ in sources], []
     for message in messages:
         readings, rejections = decoder.decode([message])
         rejected += rejections

@@ -24,7 +24,7 @@ async def publish_log(
     _check(config, speed)
     raw = replace(config, sensors={name: _as_sent(s) for name, s in config.sensors.items()})
     encoder, done = Encoder(list(raw.sensors.values())), 0.0
-    pace = _Pace(speed, longest_pause=config.gap + 2 * config.step)
+    pace = _Playback(speed, longest_pause=config.gap + 2 * config.step)
     async with MqttClient(config.broker) as client:
         await client.require_connection()
         window, blocks = _Window(client), read_bench_log(raw, path)
@@ -57,7 +57,7 @@ def _check(config: Config, speed: float) -> None:
         warn('only with clock = "data" does a daemon keep the log\'s own pace', stacklevel=1)
 
 
-class _Pace:
+class _Playback:
     """The log's time, played at `speed`. A gap between runs is cut, but remains a gap."""
 
     def __init__(self, speed: float, longest_pause: float) -> None:

@@ -29,7 +29,7 @@ async def record_log(
         raise InputError("no sensor has a topic to record")
     client = MqttClient(config.broker, readings=decoder.topics, readings_qos=decoder.qos)
     with growing_log(path, ["time", "sensor", "value"]) as log:
-        rows = _Rows(config, sources, log)
+        rows = _RowWriter(config, sources, log)
         async with client:
             async for batch in batches(client, seconds, report):
                 readings, rejections = decoder.decode(batch)
@@ -52,7 +52,7 @@ async def record_log(
     return rows.count
 
 
-class _Rows:
+class _RowWriter:
     def __init__(self, config: Config, sources: list[Source], log: LogWriter) -> None:
         self.count = 0
         self._states, self._log = [source.states for source in sources], log

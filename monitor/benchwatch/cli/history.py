@@ -98,11 +98,10 @@ def journal(
     """Show who did what to alarms, labels and the model, when and why."""
     from benchwatch.cli.stores import opened
     from benchwatch.config.times import moment_text
-    from benchwatch_adapters.store.journal_reading import read_journal
 
     with opened(config_path) as (config, store), store.database.decoding():
         since, until = _range(config, store, start, end, wall_clock=True)
-        within = (e for e in read_journal(store.database) if since <= e.facts["time"] <= until)
+        within = (e for e in store.journal.read() if since <= e.facts["time"] <= until)
         entries = deque(within, last or (None if start or end else LAST_ENTRIES))
     if as_json:
         typer.echo(b"".join(entry.payload + b"\n" for entry in entries), nl=False)

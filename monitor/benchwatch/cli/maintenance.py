@@ -52,7 +52,7 @@ def import_model(config_path: Path, path: Path) -> None:
     from benchwatch.cli.stores import opened
     from benchwatch.config.checks import naming
     from benchwatch.learning import Trainer
-    from benchwatch.learning.model_file import MAX_BYTES, ModelFile, found_on
+    from benchwatch.learning.model_file import MAX_BYTES, ModelFile, import_model
 
     if not path.is_file():
         raise InputError(f"cannot read {path}: there is no such file")
@@ -65,7 +65,7 @@ def import_model(config_path: Path, path: Path) -> None:
         naming(str(path)),
         progress("Importing") as report,
     ):
-        found_on(config, store, file)
+        import_model(config, store, file)
         Trainer(config, store).learn(time.time(), report)
         number = store.models.latest()
     console.print(f"It is version {number}. For another engine, `model rebaseline` comes next.")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from benchwatch.config import Config
     from benchwatch.config.schema import SensorConfig
     from benchwatch_bn.opinions.conditions import Condition
-    from benchwatch_bn.opinions.ranking import RankedSensor, Ranking, Rule
+    from benchwatch_bn.opinions.ranking import FuzzyRule, RankedSensor, Ranking
 
 
 def rank_sensors(
@@ -71,7 +71,7 @@ def _cells(rank: int, sensor: RankedSensor) -> list[str]:
     ]
 
 
-def _range(rule: Rule, sensor: SensorConfig) -> str:
+def _range(rule: FuzzyRule, sensor: SensorConfig) -> str:
     if sensor.states:
         return " or ".join(sensor.states[int(rule.low) : int(rule.high) + 1])
     return f"{rule.low:.6g} to {rule.high:.6g} {sensor.unit or ''}"

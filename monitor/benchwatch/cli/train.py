@@ -10,7 +10,7 @@ from benchwatch.cli.console import ConfigPath, console, print_table, progress
 from benchwatch_bn.errors import InputError
 
 if TYPE_CHECKING:
-    from benchwatch_bn.opinions.panel.panel import Panel, Standing
+    from benchwatch_bn.opinions.panel.panel import ComparisonRow, Panel
 
 LOCK_SECONDS = 600.0  # for the daemon's round, or another `train`, to end
 
@@ -95,7 +95,7 @@ def _print_comparison(panel: "Panel") -> None:
         )
 
 
-def _cells(line: "Standing") -> list[str]:
+def _cells(line: "ComparisonRow") -> list[str]:
     scores = line.accuracy, line.log_loss, line.calibration_error
     return [
         line.name,

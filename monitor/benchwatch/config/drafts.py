@@ -13,7 +13,7 @@ _WIDTH = 96
 
 
 @dataclass(frozen=True)
-class Table:
+class TomlTable:
     path: tuple[str, ...]  # empty for the keys at the top of the file
     keys: Mapping[str, object]  # None is left out
     comment: str = ""
@@ -39,7 +39,7 @@ class Names:
         return name
 
 
-def render_config(tables: Iterable[Table]) -> str:
+def render_config(tables: Iterable[TomlTable]) -> str:
     return "\n".join("".join(f"{line}\n" for line in _lines(table)) for table in tables)
 
 
@@ -48,7 +48,7 @@ def config_summary(config: Config) -> str:
     return f"{counts}, step: {duration_text(config.step)}"
 
 
-def _lines(table: Table) -> list[str]:
+def _lines(table: TomlTable) -> list[str]:
     lines = [f"[{'.'.join(map(_key, table.path))}]"] if table.path else []
     for key, value in table.keys.items():
         if value is not None:

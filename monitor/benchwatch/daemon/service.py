@@ -35,7 +35,7 @@ from benchwatch.store import load_model, restore_pipeline
 from benchwatch.store.identity import layout_of
 from benchwatch.ui.page import Controls, Page
 from benchwatch_adapters.store import Store, StoreError
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.systemd import Notifier
 from benchwatch_bn.errors import InputError
 
@@ -183,7 +183,7 @@ class Daemon:
             beta = round(version.beta, 4)
             log.info("model", version=version.number, edges=len(version.edges), beta=beta)
 
-    def _reconfigure(self, config: Config, layout: Layout) -> None:
+    def _reconfigure(self, config: Config, layout: SensorLayout) -> None:
         now = time.time()
         events = self.pipeline.reconfigure(config, now, layout)
         self.config = config

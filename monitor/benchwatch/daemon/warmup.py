@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchwatch.config import Config
-from benchwatch.pipeline import Model, Pipeline, Saved
+from benchwatch.pipeline import Model, Pipeline, SavedState
 from benchwatch_adapters.readings import Readings
 
 _START = 1e9  # any time will do
@@ -12,7 +12,7 @@ _BLOCKS = (8, 1, 1, 2)  # steps at a time: numba compiles anew for arrays of ano
 
 def warm_up(config: Config, model: Model) -> None:
     """Run made-up readings, one of them missing, through a pipeline that is then dropped."""
-    pipeline, now = Pipeline(config, Saved(model=model), _START), _START
+    pipeline, now = Pipeline(config, SavedState(model=model), _START), _START
     usual = _usual_readings(config, model)
     for steps in _BLOCKS:
         values = np.tile(usual, steps)
@@ -32,7 +32,7 @@ def _usual_readings(config: Config, model: Model) -> list[float]:
     """Values that every sensor's range allows, with the engine running."""
     values = []
     for name, sensor in config.sensors.items():
-        habit = model.habits.get(name)
+        habit = model.signal_stats.get(name)
         value = (habit.low + habit.high) / 2 if habit and not sensor.states else 0.0
         if config.running and name == config.running.sensor and value <= config.running.above:
             value = float(np.floor(config.running.above)) + 1

@@ -14,7 +14,7 @@ from benchwatch.pipeline.labels.commands import Review
 from benchwatch.store import Recorder
 from benchwatch.store.review import REVIEWED, review
 from benchwatch_adapters.store import Store, StoreError
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 
 BATCH_SECONDS = 1.0  # a crash loses no more history than this
 HUNG_SECONDS = 30.0
@@ -103,7 +103,7 @@ class StoreWriter:
         self._vitals.fail("store", f"diagnosis goes on, but nothing is stored: {error}")
         return str(error)
 
-    def reconfigure(self, config: Config, layout: Layout) -> None:
+    def reconfigure(self, config: Config, layout: SensorLayout) -> None:
         """What was added under the old config is written under it."""
         self._config, events, self._events = config, self._events, []
         self._thread.submit(self._write, events)

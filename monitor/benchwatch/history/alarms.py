@@ -6,14 +6,13 @@ from typing import Any
 
 import msgspec
 
-from benchwatch.pipeline.events import AlarmChanged, AlarmStatus, Evidence, Suspect
+from benchwatch.pipeline.events import AlarmChanged, AlarmStatus, SensorEvidence, Suspect
 from benchwatch_adapters.store import Store
-from benchwatch_adapters.store.journal_reading import read_journal
 
 MOST_EPISODES = 50_000  # the latest; a full journal holds no more
 
 
-class Answer(msgspec.Struct, frozen=True):
+class OperatorAction(msgspec.Struct, frozen=True):
     time: float | None
     action: str  # a command's verb
     by: str
@@ -29,11 +28,11 @@ class PastAlarm(msgspec.Struct, kw_only=True):
     cleared: float | None = None
     probability: float | None
     message: str
-    evidence: tuple[Evidence, ...]  # the clearest that there was
+    evidence: tuple[SensorEvidence, ...]  # the clearest that there was
     size: float | None = None  # as last published, like the suspects
     unit: str = ""
     suspects: tuple[Suspect, ...] = ()
-    answers: list[Answer] = []
+    answers: list[OperatorAction] = []
     log: str | None = None  # in a replay
 
     @property
@@ -82,11 +81,13 @@ class AlarmHistory:
         if change.cause == "cleared":
             episode.cleared, episode.evidence = alarm.time, alarm.evidence
         elif change.by:
-            episode.answers.append(Answer(alarm.time, change.cause, change.by, change.reason))
+            episode.answers.append(
+                OperatorAction(alarm.time, change.cause, change.by, change.reason)
+            )
 
     def catch_up(self, store: Store) -> list[PastAlarm]:
         """Read what the journal has gained, and return every episode, oldest first."""
-        for number, _, facts in read_journal(store.database, self._read):
+        for number, _, facts in store.journal.read(self._read):
             if facts.get("type") == "alarm":
                 with store.database.decoding():
                     self.add(_change(facts))

@@ -16,7 +16,7 @@ from benchwatch.store.intervals import Legend, interval_width, merged
 from benchwatch.store.series import PAUSE_POINTS, UNEXPLAINED, WORDS, Lane, lane_series, resolution
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.intervals import Intervals, IntervalTable
-from benchwatch_adapters.store.layouts import Conversion, Layout
+from benchwatch_adapters.store.layouts import Conversion, SensorLayout
 from benchwatch_adapters.store.records import just_after
 from benchwatch_bn.arrays import Floats
 
@@ -44,7 +44,7 @@ def stored_intervals(store: Store, start: float, end: float) -> Iterator[tuple[L
 
 
 def in_todays_terms(
-    store: Store, legend: Legend, figures: Floats, layout: Layout
+    store: Store, legend: Legend, figures: Floats, layout: SensorLayout
 ) -> dict[str, Floats]:
     """The sensors' series, under the names and in the units of `layout`."""
     stored = store.layouts.resolve(bytes(legend.sensors))

@@ -15,7 +15,7 @@ from benchwatch.store.identity import layout_of
 from benchwatch_adapters.logs.writer import Column, writing_log
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Stretch
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.errors import InputError, suggestion
 
@@ -58,7 +58,7 @@ def export_log(config: Config, store: Store, start: float, end: float, path: Pat
     return count
 
 
-def _cases(store: Store, layout: Layout, start: float, end: float) -> Iterator[Stretch]:
+def _cases(store: Store, layout: SensorLayout, start: float, end: float) -> Iterator[Stretch]:
     """The live bench's, or where it has none those of the logs that were trained on."""
     timelines = store.history.timelines().values()
     for is_live in (True, False):
@@ -71,7 +71,7 @@ def _cases(store: Store, layout: Layout, start: float, end: float) -> Iterator[S
 
 
 def _with_stops(
-    config: Config, store: Store, layout: Layout, cases: Stretch, previous: float
+    config: Config, store: Store, layout: SensorLayout, cases: Stretch, previous: float
 ) -> tuple[Floats, Floats]:
     """Idle steps are not cases, so a stop too short to read as a gap gets a row of its own."""
     times, readings = cases.times, cases.readings

@@ -8,12 +8,12 @@ import numpy as np
 from benchwatch.config import Config
 from benchwatch.learning.expert import bench_spec
 from benchwatch.learning.labelled import labelled_time
-from benchwatch.learning.ledger import Bookmark
+from benchwatch.learning.ledger import Cursor
 from benchwatch.pipeline.labels.spans import Span, lead_up
 from benchwatch.store.identity import layout_of
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Stretch
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import Label
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import UNLABELLED, BenchSpec, Cases
@@ -27,12 +27,12 @@ class CaseReader:
         self,
         config: Config,
         store: Store,
-        layout: Layout,
+        layout: SensorLayout,
         spec: BenchSpec,
-        bookmark: Bookmark,
+        cursor: Cursor,
         labels: Iterable[Label],
     ) -> None:
-        self._config, self._history, self._spec, self._at = config, store.history, spec, bookmark
+        self._config, self._history, self._spec, self._at = config, store.history, spec, cursor
         self._layout, self._labels = layout, {label.id: label for label in labels}
         self._is_point = np.array([sensor.operating_point for sensor in spec.sensors])
 
@@ -117,9 +117,7 @@ def labelled_cases(config: Config, store: Store) -> tuple[BenchSpec, Cases]:
     layout, labelled = layout_of(config, store), labelled_time(config, store)
     spec = bench_spec(config, store, layout, labelled.labels)
     spans = [s for s in labelled.recorded if labelled.timelines[s.timeline].era == labelled.era]
-    parts = list(
-        CaseReader(config, store, layout, spec, Bookmark(), labelled.labels).batches(spans)
-    )
+    parts = list(CaseReader(config, store, layout, spec, Cursor(), labelled.labels).batches(spans))
     if not parts:
         raise InputError(f"the store {store.path} has no labelled cases; `train` or `label` first")
     return spec, joined(parts)

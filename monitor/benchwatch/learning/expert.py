@@ -8,17 +8,19 @@ import msgspec
 
 from benchwatch.config import Config, FaultConfig
 from benchwatch.pipeline.labels.book import fault_states
-from benchwatch.store.imported import foundation_of, imported_network
+from benchwatch.store.imported import imported_model, imported_network
 from benchwatch_adapters.store import Store
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import Label
 from benchwatch_bn.diagnosis.bench import BenchSpec, FaultSpec, SensorSpec
 from benchwatch_bn.errors import InputError
 
 
-def bench_spec(config: Config, store: Store, layout: Layout, labels: Iterable[Label]) -> BenchSpec:
-    faults, foundation = [], foundation_of(store)
-    known = fault_states(config, labels, foundation.faults if foundation else {})
+def bench_spec(
+    config: Config, store: Store, layout: SensorLayout, labels: Iterable[Label]
+) -> BenchSpec:
+    faults, base = [], imported_model(store)
+    known = fault_states(config, labels, base.faults if base else {})
     for name, states in known.items():
         fault = config.faults.get(name, FaultConfig())
         effects = {state: own for state in states[1:] if (own := fault.effects_of(state))}
@@ -45,7 +47,7 @@ def fingerprint(spec: BenchSpec) -> str:
     return _digest([replace(spec, imported=None), network])
 
 
-def reading_fingerprint(config: Config, layout: Layout) -> str:
+def reading_fingerprint(config: Config, layout: SensorLayout) -> str:
     """Of all that decides which numbers the stored cases are read as."""
     columns = [(c.key, c.state_keys, c.gain, c.shift, c.sensor.thresholds) for c in layout.columns]
     sensors = [

@@ -8,8 +8,8 @@ import numpy as np
 from benchwatch.config import Config
 from benchwatch.config.checks import check_known, naming
 from benchwatch.config.values import HEALTH_WORDS
-from benchwatch.learning.model_file import found_on
-from benchwatch.store.imported import IMPORTED
+from benchwatch.learning.model_file import import_model
+from benchwatch.store.imported import IMPORTED_NETWORK
 from benchwatch_adapters.store import Store
 from benchwatch_bn.errors import InputError, suggestion
 from benchwatch_bn.network import DiscreteNode, Network
@@ -23,8 +23,8 @@ def import_network(
         check_known(fault, config.faults, "fault")
     document = network and msgspec.json.encode(_translated(config, network, healthy).to_dict())
     with store.database.transaction():
-        found_on(config, store, None)
-        store.database.set(IMPORTED, document)
+        import_model(config, store, None)
+        store.database.set(IMPORTED_NETWORK, document)
 
 
 def _translated(config: Config, network: Network, healthy: Mapping[str, str]) -> Network:

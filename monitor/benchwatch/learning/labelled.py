@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from benchwatch.config import Config
 from benchwatch.pipeline.labels.book import SIGNAL
 from benchwatch.pipeline.labels.spans import Span, resolve, subtract
-from benchwatch.store.imported import foundation_of
+from benchwatch.store.imported import imported_model
 from benchwatch.store.renaming import alarm_episodes, standing_labels
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Timeline
@@ -29,8 +29,8 @@ def labelled_time(config: Config, store: Store, labels: list[Label] | None = Non
     with store.database.snapshot():
         labels = standing_labels(config, store) if labels is None else labels
         timelines, episodes = store.history.timelines(), alarm_episodes(config, store)
-        foundation = foundation_of(store)
-    first_era, superseded = (foundation.era, foundation.superseded) if foundation else (0, ())
+        base = imported_model(store)
+    first_era, superseded = (base.era, base.superseded) if base else (0, ())
     labels = [
         x for x in labels if x.id not in superseded and timelines[x.timeline].era >= first_era
     ]

@@ -3,14 +3,14 @@
 import msgspec
 
 from benchwatch.pipeline.labels.spans import Span, within
-from benchwatch.pipeline.steps.stuck import Habit
+from benchwatch.pipeline.steps.stuck import SignalStats
 from benchwatch_adapters.store import Store
 
 # Among the learner's stored parts: how it stood before the last assumed health.
 EARLIER_STATE, EARLIER_LEDGER = "earlier_state", "earlier_ledger"
 
 
-class Bookmark(msgspec.Struct):
+class Cursor(msgspec.Struct):
     """The last case read, so that the next span can continue its run."""
 
     timeline: int = 0
@@ -25,11 +25,11 @@ class Ledger(msgspec.Struct):
     taught: list[Span] = []  # the truth, as the learner has it
     era: int = 0
     rezeroed: list[str] = []  # those labels' ids, in the order of their time
-    foundation: str = ""  # the digest of the imported model that it began from
+    imported: str = msgspec.field(default="", name="foundation")  # that model's digest
     spec: str = ""
     reading: str = ""  # a fingerprint, like `spec`; format 1 has none
-    bookmark: Bookmark = msgspec.field(default_factory=Bookmark)
-    habits: dict[str, Habit] = {}
+    cursor: Cursor = msgspec.field(default_factory=Cursor, name="bookmark")
+    signal_stats: dict[str, SignalStats] = msgspec.field(default={}, name="habits")
     panel: list[Span] = []  # what the second opinions were trained on
     is_stale: bool = False  # format 1 could be left so: stored cases changed after they were taught
 

@@ -10,13 +10,18 @@ import msgspec
 from benchwatch.config import Config, duration_text
 from benchwatch.config.renames import current_fault, current_state
 from benchwatch.learning.ledger import read_ledger
-from benchwatch.pipeline.steps.stuck import Habit
+from benchwatch.pipeline.steps.stuck import SignalStats
 from benchwatch.store.identity import layout_of
-from benchwatch.store.imported import IMPORTED, KEY, Foundation, foundation_of
+from benchwatch.store.imported import (
+    IMPORTED_MODEL,
+    IMPORTED_NETWORK,
+    ImportedModel,
+    imported_model,
+)
 from benchwatch.store.restoring import version_layout
 from benchwatch.store.units import spelling
 from benchwatch_adapters.store import Store
-from benchwatch_adapters.store.layouts import Definition, Layout
+from benchwatch_adapters.store.layouts import Definition, SensorLayout
 from benchwatch_bn.diagnosis import DiagnosisModel
 from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.errors import InputError
@@ -32,7 +37,7 @@ class ModelFile(msgspec.Struct, frozen=True, kw_only=True):
     learner: bytes
     diagnosis: bytes
     panel: bytes | None
-    habits: dict[str, Habit]
+    signal_stats: dict[str, SignalStats] = msgspec.field(name="habits")
     run: int  # the number of the learner's latest
 
     def packed(self) -> bytes:
@@ -69,53 +74,53 @@ def exported_model(config: Config, store: Store, number: int) -> ModelFile:
         learner=learner,
         diagnosis=parts["diagnosis"],
         panel=parts.get("panel"),
-        habits=ledger.habits,
-        run=ledger.bookmark.run,
+        signal_stats=ledger.signal_stats,
+        run=ledger.cursor.run,
     )
 
 
-def found_on(config: Config, store: Store, file: ModelFile | None) -> None:
+def import_model(config: Config, store: Store, file: ModelFile | None) -> None:
     """Put the model in place of all that the labels have taught; None takes it out again."""
     with store.database.transaction():
-        foundation, network, data = None, None, b""
+        base, network, data = None, None, b""
         if file is not None:
             layout, data = layout_of(config, store), msgspec.msgpack.encode(file)
             spec = DiagnosisModel.from_bytes(file.diagnosis).spec
             _check_fit(config, file, spec)
             shared = [c for c in layout.columns if c.sensor.name in {s.name for s in file.sensors}]
-            store.layouts.enrol(layout)
+            store.layouts.save(layout)
             network = spec.imported and msgspec.json.encode(spec.imported.to_dict())
-            foundation = Foundation(
+            base = ImportedModel(
                 digest=hashlib.sha256(data).hexdigest(),
                 era=store.history.era,
                 faults={fault.name: fault.states for fault in spec.faults},
-                layout=Layout(layout.step, tuple(shared)).definitions.decode(),
+                layout=SensorLayout(layout.step, tuple(shared)).definitions.decode(),
                 superseded=frozenset(x.id for x in store.labels.all() if x.end is not None),
             )
-        store.database.set(KEY, foundation and msgspec.json.encode(foundation))
-        store.database.set(IMPORTED, network)
-        store.models.set_learner(**{KEY: data})
+        store.database.set(IMPORTED_MODEL, base and msgspec.json.encode(base))
+        store.database.set(IMPORTED_NETWORK, network)
+        store.models.set_learner(**{IMPORTED_MODEL: data})
         store.models.hold(None)
 
 
-def founding_model(config: Config, store: Store, layout: Layout) -> ModelFile | None:
+def imported_file(config: Config, store: Store, layout: SensorLayout) -> ModelFile | None:
     """Its cases are not in the history, so they cannot follow a new name, unit or step."""
-    if (foundation := foundation_of(store)) is None:
+    if (base := imported_model(store)) is None:
         return None
-    then = store.layouts.resolve(foundation.layout.encode())
+    then = store.layouts.resolve(base.layout.encode())
     names = {column.key: column.sensor.name for column in layout.columns}
     for column in then.columns:
-        own, name = Layout(then.step, (column,)), column.sensor.name
+        own, name = SensorLayout(then.step, (column,)), column.sensor.name
         if names.get(column.key, name) != name or not layout.continues(own):
             raise InputError(
                 f"the imported model has {name} by another name, unit or step; {_UNDO}"
             )
-    for fault, states in foundation.faults.items():
+    for fault, states in base.faults.items():
         renamed = [current_state(config, fault, state) for state in states]
         if current_fault(config, fault) != fault or tuple(renamed) != states:
             raise InputError(f"the imported model has {fault} by its earlier names; {_UNDO}")
     with store.database.decoding():
-        return msgspec.msgpack.decode(store.models.learner(KEY) or b"", type=ModelFile)
+        return msgspec.msgpack.decode(store.models.learner(IMPORTED_MODEL) or b"", type=ModelFile)
 
 
 def _check_fit(config: Config, file: ModelFile, spec: BenchSpec) -> None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from benchwatch.learning.labelled import rezero_ids, stages_of
 from benchwatch.learning.ledger import Ledger
-from benchwatch.learning.model_file import founding_model
-from benchwatch.learning.rounds import Inputs, Progress
+from benchwatch.learning.model_file import imported_file
+from benchwatch.learning.rounds import Progress, TrainingInputs
 from benchwatch.pipeline.labels.spans import subtract, within
 from benchwatch.store.restoring import version_layout
 from benchwatch_adapters.store import Store
@@ -26,7 +26,7 @@ def new_panel(learner: DiagnosisLearner, search_seconds: float, progress: Progre
     )
 
 
-def standing_panel(store: Store, ledger: Ledger, inputs: Inputs) -> Panel | None:
+def standing_panel(store: Store, ledger: Ledger, inputs: TrainingInputs) -> Panel | None:
     """The latest version's, unless what they were trained on no longer holds."""
     if not ledger.panel or ledger.era < inputs.labelled.era:
         return None
@@ -43,15 +43,15 @@ def standing_panel(store: Store, ledger: Ledger, inputs: Inputs) -> Panel | None
     return _fitting(store, store.models.part(number, "panel"), inputs)
 
 
-def imported_panel(store: Store, inputs: Inputs) -> Panel | None:
+def imported_panel(store: Store, inputs: TrainingInputs) -> Panel | None:
     """An imported model's second opinions hold until a level changes."""
     if len(stages_of(inputs.labelled)) > 1:
         return None
-    file = founding_model(inputs.config, store, inputs.layout)
+    file = imported_file(inputs.config, store, inputs.layout)
     return _fitting(store, file.panel if file else None, inputs)
 
 
-def _fitting(store: Store, data: bytes | None, inputs: Inputs) -> Panel | None:
+def _fitting(store: Store, data: bytes | None, inputs: TrainingInputs) -> Panel | None:
     if not data:
         return None
     from benchwatch_bn.opinions import Panel

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 from benchwatch.learning.expert import fingerprint, reading_fingerprint
 from benchwatch.learning.labelled import rezero_ids, stages_of
 from benchwatch.learning.ledger import EARLIER_LEDGER, Ledger, read_ledger
-from benchwatch.learning.rounds import Inputs
+from benchwatch.learning.rounds import TrainingInputs
 from benchwatch.pipeline.labels.spans import Span, subtract, within
-from benchwatch.store.imported import foundation_of
+from benchwatch.store.imported import imported_model
 from benchwatch_adapters.store import Store
 
 # The latest version's learner, the one from before the last assumed health, or none.
@@ -28,16 +28,16 @@ class Plan(NamedTuple):
         return False if self.start == "beginning" else None
 
 
-def plan_round(store: Store, inputs: Inputs, ledger: Ledger, is_stale: bool) -> Plan | None:
+def plan_round(store: Store, inputs: TrainingInputs, ledger: Ledger, is_stale: bool) -> Plan | None:
     new = subtract(inputs.labelled.recorded, ledger.covered())
-    digest = foundation.digest if (foundation := foundation_of(store)) else ""
+    digest = base.digest if (base := imported_model(store)) else ""
     digests = fingerprint(inputs.spec), reading_fingerprint(inputs.config, inputs.layout), digest
-    is_refitted = digests != (ledger.spec, ledger.reading, ledger.foundation)
+    is_refitted = digests != (ledger.spec, ledger.reading, ledger.imported)
     relearning = (
         "relearned, as stored cases changed" if is_stale else _reason_to_relearn(inputs, ledger)
     )
     cause = relearning or _cause(store, inputs, ledger, new, is_refitted)
-    if digest != ledger.foundation:
+    if digest != ledger.imported:
         cause = "imported a model" if digest else "dropped the imported model"
     if not cause:
         return None
@@ -50,7 +50,9 @@ def plan_round(store: Store, inputs: Inputs, ledger: Ledger, is_stale: bool) -> 
     return Plan(cause, "earlier" if holds else "beginning", new, digests)
 
 
-def _cause(store: Store, inputs: Inputs, ledger: Ledger, new: list[Span], is_refitted: bool) -> str:
+def _cause(
+    store: Store, inputs: TrainingInputs, ledger: Ledger, new: list[Span], is_refitted: bool
+) -> str:
     """Why there is a new version to make, if there is."""
     if inputs.labelled.era > ledger.era:
         return "rebaselined"
@@ -66,7 +68,7 @@ def _cause(store: Store, inputs: Inputs, ledger: Ledger, new: list[Span], is_ref
     return "fitted to a changed config or network" if is_refitted and has_model else ""
 
 
-def _reason_to_relearn(inputs: Inputs, ledger: Ledger) -> str:
+def _reason_to_relearn(inputs: TrainingInputs, ledger: Ledger) -> str:
     labelled = inputs.labelled
     if subtract(ledger.taught, labelled.recorded, only_alike=True):
         return "relearned, as a label or fault was retracted, overruled or renamed"

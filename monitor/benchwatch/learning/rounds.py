@@ -12,7 +12,7 @@ from benchwatch.learning.ledger import Ledger
 from benchwatch.pipeline.labels.spans import Span, within
 from benchwatch.pipeline.steps.stuck import StuckWatch
 from benchwatch_adapters.store import Store
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_bn.diagnosis import DiagnosisLearner, DiagnosisModel
 from benchwatch_bn.diagnosis.bench import BenchSpec, Cases
 from benchwatch_bn.learning import Edit
@@ -21,11 +21,11 @@ Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
-class Inputs:
+class TrainingInputs:
     """All that a model depends on, besides the stored cases and the order of the rounds."""
 
     config: Config
-    layout: Layout
+    layout: SensorLayout
     spec: BenchSpec
     labelled: LabelledTime
 
@@ -40,19 +40,19 @@ def teach(
     learner: DiagnosisLearner,
     ledger: Ledger,
     rounds: Sequence[Sequence[Span]],
-    inputs: Inputs,
+    inputs: TrainingInputs,
     store: Store,
     progress: Progress | None,
 ) -> list[Edit]:
     """Go on from where the ledger is, and move it along."""
     labels = inputs.labelled.labels
-    reader = CaseReader(inputs.config, store, inputs.layout, inputs.spec, ledger.bookmark, labels)
+    reader = CaseReader(inputs.config, store, inputs.layout, inputs.spec, ledger.cursor, labels)
     total = sum(store.history.count(s.timeline, s.start, s.stop) for r in rounds for s in r)
     edits, done = list[Edit](), 0
     for era, rezero, time in stages_of(inputs.labelled):
         if era > ledger.era:
             learner.rebaseline()
-            ledger.era, ledger.habits = era, {}
+            ledger.era, ledger.signal_stats = era, {}
         if rezero and rezero.id not in ledger.rezeroed:
             learner.rezero(
                 [c.sensor.name for c in inputs.layout.columns if c.key in rezero.rezeroes]
@@ -62,7 +62,7 @@ def teach(
             for cases in reader.batches(part for span in spans for part in within([span], time)):
                 size = len(cases.runs)
                 edits += learner.learn(cases, _part_of(progress, done / total, size / total))
-                _study_habits(inputs.config, ledger, cases)
+                _update_stats(inputs.config, ledger, cases)
                 done += size
     return edits
 
@@ -76,10 +76,10 @@ def finished_model(learner: DiagnosisLearner) -> DiagnosisModel | None:
     return model
 
 
-def _study_habits(config: Config, ledger: Ledger, cases: Cases) -> None:
+def _update_stats(config: Config, ledger: Ledger, cases: Cases) -> None:
     watch = StuckWatch(config)
-    watch.know(ledger.habits)
-    ledger.habits = watch.study(cases.readings[np.all(cases.faults == 0, axis=1)])
+    watch.load_stats(ledger.signal_stats)
+    ledger.signal_stats = watch.study(cases.readings[np.all(cases.faults == 0, axis=1)])
 
 
 def _part_of(progress: Progress | None, start: float, share: float) -> Progress | None:

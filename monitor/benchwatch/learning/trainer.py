@@ -14,15 +14,21 @@ from benchwatch.learning.labelled import labelled_time
 from benchwatch.learning.ledger import (
     EARLIER_LEDGER,
     EARLIER_STATE,
-    Bookmark,
+    Cursor,
     Ledger,
     read_ledger,
     without_pruned,
 )
-from benchwatch.learning.model_file import founding_model
+from benchwatch.learning.model_file import imported_file
 from benchwatch.learning.panel import imported_panel, new_panel, standing_panel
 from benchwatch.learning.plan import Start, plan_round
-from benchwatch.learning.rounds import Inputs, Progress, finished_model, stored_learner, teach
+from benchwatch.learning.rounds import (
+    Progress,
+    TrainingInputs,
+    finished_model,
+    stored_learner,
+    teach,
+)
 from benchwatch.learning.screening import screened
 from benchwatch.learning.versions import Draft, net_edits, save_draft
 from benchwatch.pipeline import Model
@@ -73,14 +79,16 @@ class Trainer:
                     cuts.append(cut)
         return cuts
 
-    def inputs(self, labels: list[Label] | None = None) -> Inputs:
+    def inputs(self, labels: list[Label] | None = None) -> TrainingInputs:
         """`labels` stand in for the store's."""
         config, store = self._config, self._store
         layout, labelled = layout_of(config, store), labelled_time(config, store, labels)
-        return Inputs(config, layout, bench_spec(config, store, layout, labelled.labels), labelled)
+        return TrainingInputs(
+            config, layout, bench_spec(config, store, layout, labelled.labels), labelled
+        )
 
     def draft(
-        self, inputs: Inputs, progress: Progress | None = None, is_stale: bool = False
+        self, inputs: TrainingInputs, progress: Progress | None = None, is_stale: bool = False
     ) -> Draft | None:
         """The next version, if anything is new. `is_stale` says that stored cases changed."""
         store, recorded, old = self._store, inputs.labelled.recorded, read_ledger(self._store)
@@ -94,7 +102,7 @@ class Trainer:
         edits = teach(learner, ledger, [*again, plan.new], inputs, store, progress)
         rounds = [*old.rounds, [Span(s.timeline, s.start, s.stop) for s in plan.new]]
         ledger.rounds = without_pruned(rounds, recorded, store)
-        ledger.taught, (ledger.spec, ledger.reading, ledger.foundation) = recorded, plan.digests
+        ledger.taught, (ledger.spec, ledger.reading, ledger.imported) = recorded, plan.digests
         diagnosis, cause = finished_model(learner), plan.cause
         if plan.start != "latest" and old.spec:
             edits = net_edits(inputs.config, inputs.layout, store, diagnosis, edits)
@@ -103,37 +111,37 @@ class Trainer:
         if old.panel and not panel:
             cause += "; the second opinions are withdrawn"
         panel = panel or imported_panel(store, inputs)
-        model = Model(None, diagnosis, ledger.habits, panel, inputs.layout)
+        model = Model(None, diagnosis, ledger.signal_stats, panel, inputs.layout)
         return Draft(inputs, learner, ledger, model, edits, cause, plan.keeps_earlier)
 
     def with_second_opinions(
-        self, inputs: Inputs, draft: Draft | None, search_seconds: float, progress: Progress
+        self, inputs: TrainingInputs, draft: Draft | None, search_seconds: float, progress: Progress
     ) -> Draft:
         """The version that adds them to the draft, or else to the latest version."""
         learner = draft.learner if draft else self.learner(inputs)
         ledger = draft.ledger if draft else read_ledger(self._store)
         panel = new_panel(learner, search_seconds, progress)
-        model = Model(None, finished_model(learner), ledger.habits, panel, inputs.layout)
+        model = Model(None, finished_model(learner), ledger.signal_stats, panel, inputs.layout)
         ledger = msgspec.structs.replace(ledger, panel=ledger.taught)
         return Draft(inputs, learner, ledger, model, [], "added second opinions")
 
     def save(self, draft: Draft, now: float) -> None:
         self._learner, self._version = draft.learner, save_draft(self._store, draft, now)
 
-    def learner(self, inputs: Inputs) -> DiagnosisLearner:
+    def learner(self, inputs: TrainingInputs) -> DiagnosisLearner:
         """As the latest version left it."""
         if self._learner is not None and self._version == self._store.models.latest():
             return self._learner
         return stored_learner(self._store, inputs.spec)
 
-    def _start(self, inputs: Inputs, start: Start) -> tuple[Ledger, DiagnosisLearner]:
+    def _start(self, inputs: TrainingInputs, start: Start) -> tuple[Ledger, DiagnosisLearner]:
         if start == "latest":
             return read_ledger(self._store), self.learner(inputs)
         if start == "earlier":
             ledger = read_ledger(self._store, EARLIER_LEDGER)
             return ledger, stored_learner(self._store, inputs.spec, EARLIER_STATE)
-        if (file := founding_model(inputs.config, self._store, inputs.layout)) is None:
+        if (file := imported_file(inputs.config, self._store, inputs.layout)) is None:
             return Ledger(), DiagnosisLearner(inputs.spec)
-        era, bookmark = inputs.labelled.first_era, Bookmark(run=file.run)
+        era, cursor = inputs.labelled.first_era, Cursor(run=file.run)
         learner = DiagnosisLearner.from_bytes(file.learner, inputs.spec)
-        return Ledger(era=era, bookmark=bookmark, habits=file.habits), learner
+        return Ledger(era=era, cursor=cursor, signal_stats=file.signal_stats), learner

@@ -10,13 +10,13 @@ from benchwatch.config.renames import renamed_faults
 from benchwatch.learning.expert import expert_edges
 from benchwatch.learning.ledger import EARLIER_LEDGER, EARLIER_STATE, Ledger, write_ledger
 from benchwatch.learning.model_file import ModelFile
-from benchwatch.learning.rounds import Inputs
+from benchwatch.learning.rounds import TrainingInputs
 from benchwatch.pipeline import Model
 from benchwatch.pipeline.labels.book import ITSELF
 from benchwatch.store.journal import journal_entry
 from benchwatch.store.restoring import version_layout
 from benchwatch_adapters.store import Store
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import EdgeEdit, Version
 from benchwatch_bn.diagnosis import DiagnosisLearner, DiagnosisModel
 from benchwatch_bn.learning import Edit
@@ -28,7 +28,7 @@ EDITS_PER_EVENT = 50
 class Draft:
     """A model version that is not stored yet."""
 
-    inputs: Inputs
+    inputs: TrainingInputs
     learner: DiagnosisLearner
     ledger: Ledger
     model: Model
@@ -44,8 +44,8 @@ class Draft:
             learner=self.learner.to_bytes(),
             diagnosis=model.diagnosis.to_bytes() if model.diagnosis else b"",
             panel=model.panel.to_bytes() if model.panel else None,
-            habits=model.habits,
-            run=self.ledger.bookmark.run,
+            signal_stats=model.signal_stats,
+            run=self.ledger.cursor.run,
         )
 
 
@@ -55,13 +55,13 @@ def save_draft(store: Store, draft: Draft, now: float) -> int:
     parts = {"layout": layout.definitions}
     if model.diagnosis is not None:
         parts["diagnosis"] = model.diagnosis.to_bytes()
-        parts["habits"] = msgspec.json.encode(model.habits)
+        parts["habits"] = msgspec.json.encode(model.signal_stats)
     if model.panel is not None:
         parts["panel"] = model.panel.to_bytes()
     state, held = draft.learner.to_bytes(), store.models.held()
     is_outdated = held and not layout.admits(version_layout(store, held, layout.step).step)
     with store.database.transaction():
-        store.layouts.enrol(layout)
+        store.layouts.save(layout)
         number = _add_version(store, draft, parts, now)
         if draft.keeps_earlier is not None:
             for name, earlier in (("state", EARLIER_STATE), ("ledger", EARLIER_LEDGER)):
@@ -104,7 +104,7 @@ def _recorded(edit: Edit, time: float, version: int) -> EdgeEdit:
 
 def net_edits(
     config: Config,
-    layout: Layout,
+    layout: SensorLayout,
     store: Store,
     model: DiagnosisModel | None,
     edits: Sequence[Edit],
@@ -127,7 +127,7 @@ def net_edits(
 
 def hold_version(store: Store, number: int | None, by: str, reason: str, now: float) -> None:
     """Diagnose with that version whatever is learned meanwhile, or with None follow the latest."""
-    store.database.insist(_hold, store, number, by, reason, now)
+    store.database.with_reserve(_hold, store, number, by, reason, now)
 
 
 def _hold(store: Store, number: int | None, by: str, reason: str, now: float) -> None:

@@ -10,7 +10,7 @@ from msgspec import to_builtins
 
 from benchwatch.config import duration_text
 from benchwatch.config.checks import RESERVED_FAULT, SHORTEST_STEP
-from benchwatch.config.drafts import Names, Table, render_config
+from benchwatch.config.drafts import Names, TomlTable, render_config
 from benchwatch.logs.draft_faults import fault_tables
 from benchwatch.logs.survey import ColumnSurvey, survey_log
 from benchwatch_adapters.logs.errors import warn
@@ -86,19 +86,21 @@ def _ignored(log: Log, wanted: str) -> list[str]:
     return found or [log.require(wanted)]
 
 
-def _settings(request: Request, step: float) -> list[Table]:
+def _settings(request: Request, step: float) -> list[TomlTable]:
     top = {"bench": request.bench, "step": duration_text(step), "clock": "data"}
     notes = {"step": "one diagnosis a step", "clock": 'the payloads\' own times, or "arrival"'}
     tables = [
-        Table((), top, f"Drafted by `benchwatch init` from {request.path.name}.", notes),
-        Table(("broker",), {"url": "mqtt://localhost:1883"}),
+        TomlTable((), top, f"Drafted by `benchwatch init` from {request.path.name}.", notes),
+        TomlTable(("broker",), {"url": "mqtt://localhost:1883"}),
     ]
     given = {
         key: value for key, value in to_builtins(request.options).items() if value or value == ""
     }
     if given.get("encoding") == LogOptions().encoding:
         del given["encoding"]
-    return [*tables, Table(("log",), given, "How to read this bench's logs.")] if given else tables
+    return (
+        [*tables, TomlTable(("log",), given, "How to read this bench's logs.")] if given else tables
+    )
 
 
 def _step(request: Request, columns: Sequence[ColumnSurvey]) -> float:
@@ -125,7 +127,7 @@ def _why_no_sensor(name: str, unit: str, column: ColumnSurvey) -> str | None:
     return "text" if column.texts else None if column.numbers or column.switches else "empty"
 
 
-def _sensor(names: Names, log: Log, heading: str, column: ColumnSurvey, bench: str) -> Table:
+def _sensor(names: Names, log: Log, heading: str, column: ColumnSurvey, bench: str) -> TomlTable:
     name, unit = names.derive(heading, "sensor"), log.units.get(heading, "")
     if "\ufffd" in heading + unit:
         warn(f"{heading!r} or its unit is not in the log's encoding; try --encoding cp1252")
@@ -136,4 +138,4 @@ def _sensor(names: Names, log: Log, heading: str, column: ColumnSurvey, bench: s
         "unit": unit if unit.strip("-") and "\ufffd" not in unit else None,
         "states": ["off", "on"] if column.switches and not column.numbers else None,
     }
-    return Table(("sensors", name), keys)
+    return TomlTable(("sensors", name), keys)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from benchwatch.config.checks import MAX_STATES
-from benchwatch.config.drafts import Names, Table
+from benchwatch.config.drafts import Names, TomlTable
 from benchwatch.logs.survey import Survey
 from benchwatch.logs.words import (
     HEALTHY,
@@ -29,7 +29,7 @@ class HealthUnclear(InputError):
         super().__init__(f"{self.question}. Say so with --healthy LABEL (`healthy` if none does)")
 
 
-def fault_tables(names: Names, survey: Survey, options: LogOptions) -> list[Table]:
+def fault_tables(names: Names, survey: Survey, options: LogOptions) -> list[TomlTable]:
     _check_healthy(options, survey)
     return [_fault(names, column, labels, options) for column, labels in survey.labels.items()]
 
@@ -42,7 +42,7 @@ def _check_healthy(options: LogOptions, survey: Survey) -> None:
             raise InputError(f"--healthy: no row is labelled {word!r}; {suggestion(word, written)}")
 
 
-def _fault(names: Names, column: str, labels: Counter[str], options: LogOptions) -> Table:
+def _fault(names: Names, column: str, labels: Counter[str], options: LogOptions) -> TomlTable:
     rows: Counter[str] = Counter()
     for label, count in labels.items():
         try:
@@ -62,7 +62,7 @@ def _fault(names: Names, column: str, labels: Counter[str], options: LogOptions)
     keys = {"states": [HEALTHY, *states], "label_column": column}
     tally = ", ".join(f"{state} {count}" for state, count in rows.items())
     meant = ", ".join(sorted(healthy & rows.keys())) or "none of them"
-    return Table(("faults", name), keys, f"Rows by label: {tally}. Healthy: {meant}.")
+    return TomlTable(("faults", name), keys, f"Rows by label: {tally}. Healthy: {meant}.")
 
 
 def _healthy_states(column: str, states: list[str], options: LogOptions) -> set[str]:

@@ -13,7 +13,7 @@ from benchwatch.config import Config
 from benchwatch.config.checks import naming
 from benchwatch.logs import LabelRange
 from benchwatch.logs.playing import LogPlayer
-from benchwatch.pipeline import Saved
+from benchwatch.pipeline import SavedState
 from benchwatch.pipeline.events import Steps
 from benchwatch.pipeline.labels.book import spelt_as_known
 from benchwatch.pipeline.labels.spans import Span, resolve, subtract
@@ -59,7 +59,7 @@ class LogImport:
     ) -> StagedLog:
         store = self._store
         timeline = store.history.begin(log.name)
-        player = LogPlayer(self._config, Saved(), log, label_file)
+        player = LogPlayer(self._config, SavedState(), log, label_file)
         for event in player.play(progress):
             if isinstance(event, Steps):
                 store_cases(store, self._layout, timeline, event)
@@ -158,4 +158,4 @@ def importing(config: Config, store: Store) -> Iterator[LogImport]:
         labelled = store.labels.timelines()
         for timeline in store.history.timelines().values():
             if timeline.log is not None and timeline.id not in labelled:
-                store.database.insist(store.history.discard, timeline.id)
+                store.database.with_reserve(store.history.discard, timeline.id)

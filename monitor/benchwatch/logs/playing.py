@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchwatch.config import Config
 from benchwatch.logs import LabelRange, read_bench_log
-from benchwatch.pipeline import Pipeline, Saved
+from benchwatch.pipeline import Pipeline, SavedState
 from benchwatch.pipeline.events import Event, Rejected, TimelineEnded
 from benchwatch_bn.errors import InputError
 
@@ -17,7 +17,9 @@ BLOCK_STEPS = 2000
 
 
 class LogPlayer:
-    def __init__(self, config: Config, saved: Saved, log: Path, label_file: Path | None) -> None:
+    def __init__(
+        self, config: Config, saved: SavedState, log: Path, label_file: Path | None
+    ) -> None:
         self.pipeline = Pipeline(config, saved, now=0.0, from_log=True)
         self.labels: list[LabelRange] = []
         self.block_steps = BLOCK_STEPS  # about how many go through the pipeline at once

@@ -12,14 +12,14 @@ from benchwatch import learning  # loads the learner only if a replay has to lea
 from benchwatch.config import Config, duration_text
 from benchwatch.learning.expert import bench_spec, fingerprint
 from benchwatch.logs.playing import BLOCK_STEPS, LogPlayer
-from benchwatch.pipeline import Model, Pipeline, Saved
+from benchwatch.pipeline import Model, Pipeline, SavedState
 from benchwatch.pipeline.events import Event, LabelChanged
 from benchwatch.store import Recorder, load_model, restore_pipeline
 from benchwatch.store.identity import layout_of
 from benchwatch.store.renaming import standing_labels
 from benchwatch.store.restoring import saved_state
 from benchwatch_adapters.store import Store
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import Version
 from benchwatch_adapters.store.store import FILE_NAME
 from benchwatch_bn.errors import InputError
@@ -36,7 +36,7 @@ class Replay:
         self._store: Store | None = None
         self.model = Model()
         self.version: Version | None = None
-        self._layout: Layout | None = None
+        self._layout: SensorLayout | None = None
         if version or Path(config.state_dir, FILE_NAME).exists():
             with Store(Path(config.state_dir), create=False) as store:
                 self._load(store, version)
@@ -56,7 +56,7 @@ class Replay:
         self._closing.close()
 
     def player(self, log: Path, label_file: Path | None) -> LogPlayer:
-        saved = Saved(self.model, layout=self._layout)
+        saved = SavedState(self.model, layout=self._layout)
         return LogPlayer(self._config, saved, log, label_file)
 
     def play(self, player: LogPlayer, progress: Callable[[float], None]) -> Iterator[Event]:
@@ -133,7 +133,7 @@ class Replay:
 
     def _go_on_from(self, store: Store) -> None:
         """The scratch store starts from the model that the daemon would make of this one."""
-        from benchwatch.learning.model_file import exported_model, found_on
+        from benchwatch.learning.model_file import exported_model, import_model
 
         if self.version and self.version.number != store.models.latest():
             raise InputError("--learn goes on from the latest version, not an earlier or held one")
@@ -141,9 +141,9 @@ class Replay:
         trainer = learning.Trainer(self._config, store)
         draft = trainer.draft(trainer.inputs())
         if draft and draft.model.diagnosis:
-            found_on(self._config, scratch, draft.as_file())
+            import_model(self._config, scratch, draft.as_file())
         elif not draft and self.version and self.version.nodes:
-            found_on(
+            import_model(
                 self._config, scratch, exported_model(self._config, store, self.version.number)
             )
         learning.Trainer(self._config, scratch).learn(0.0)

@@ -78,7 +78,7 @@ class Suspicion(NamedTuple):
         return tuple(sorted(found, key=lambda suspect: -suspect.probability))
 
 
-class Evidence(msgspec.Struct, frozen=True, kw_only=True):
+class SensorEvidence(msgspec.Struct, frozen=True, kw_only=True):
     sensor: str
     observed: float | str | None  # a state's name for a sensor with states
     expected: float | None  # in health; for a limit alarm, the limit
@@ -97,7 +97,7 @@ class AlarmStatus(msgspec.Struct, frozen=True, kw_only=True):
     probability: float | None = None
     fault_state: str | None = None
     message: str = ""
-    evidence: tuple[Evidence, ...] = ()
+    evidence: tuple[SensorEvidence, ...] = ()
     size: float | None = None  # how far the first sensor of the evidence is off, or past its limit
     unit: str = ""  # of the size
     suspects: tuple[Suspect, ...] = ()  # of `unexplained`
@@ -145,7 +145,7 @@ class TimelineEnded(msgspec.Struct, frozen=True, kw_only=True):
     reason: str = ""
 
 
-class Commissioned(msgspec.Struct, frozen=True, kw_only=True):
+class CommissioningProgress(msgspec.Struct, frozen=True, kw_only=True):
     """How far commissioning has come, so that a restart does not lose it."""
 
     start: float | None = None
@@ -153,7 +153,7 @@ class Commissioned(msgspec.Struct, frozen=True, kw_only=True):
     is_brief: bool = False  # after a rebaseline, which needs only the new levels
 
 
-class Gathered(msgspec.Struct, frozen=True, kw_only=True):
+class AssumingProgress(msgspec.Struct, frozen=True, kw_only=True):
     """The running that may yet be assumed healthy, so that a restart does not lose it."""
 
     slices: list[dict[str, Taught]] = []  # by sensor key
@@ -205,6 +205,6 @@ Event = (
     | Reply
     | Rejected
     | TimelineEnded
-    | Commissioned
-    | Gathered
+    | CommissioningProgress
+    | AssumingProgress
 )

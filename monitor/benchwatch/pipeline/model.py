@@ -16,8 +16,8 @@ from benchwatch.config.renames import current_fault, current_state
 from benchwatch.pipeline import reasons
 from benchwatch.pipeline.events import Suspicion
 from benchwatch.pipeline.steps.screening import Screened
-from benchwatch.pipeline.steps.stuck import Habit
-from benchwatch_adapters.store.layouts import Conversion, Layout
+from benchwatch.pipeline.steps.stuck import SignalStats
+from benchwatch_adapters.store.layouts import Conversion, SensorLayout
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.diagnosis.bench import FaultSpec
 from benchwatch_bn.diagnosis.verdicts import UNLEARNED, UNSEEN, Verdicts
@@ -31,9 +31,9 @@ if TYPE_CHECKING:
 class Model:
     version: int | None = None
     diagnosis: DiagnosisModel | None = None  # None until enough is known of health
-    habits: dict[str, Habit] = field(default_factory=dict)
+    signal_stats: dict[str, SignalStats] = field(default_factory=dict)
     panel: Panel | None = None
-    layout: Layout | None = None  # that it was learned in; without one, sensors match by name
+    layout: SensorLayout | None = None  # that it was learned in; without one, sensors match by name
 
 
 class Findings(NamedTuple):
@@ -68,17 +68,17 @@ class Diagnoser:
     """Converts readings for the model, so that one from before a config change still serves."""
 
     def __init__(
-        self, config: Config, layout: Layout, model: Model, previous: Diagnoser | None = None
+        self, config: Config, layout: SensorLayout, model: Model, previous: Diagnoser | None = None
     ) -> None:
         self.faults = {name: fault.states for name, fault in config.faults.items()}
         self._tracker = self._pool = None
         self._opinions: list[str] = []
         self._telling: list[bool] = []
         self._shares_sensors = np.zeros(len(self.faults), np.bool_)  # [fault]; with another fault
-        self._learned = Layout(layout.step)
+        self._learned = SensorLayout(layout.step)
         if model.diagnosis is not None:
             states = {sensor.name: sensor.states for sensor in model.diagnosis.spec.sensors}
-            self._learned = model.layout or Layout.by_name(layout.step, states)
+            self._learned = model.layout or SensorLayout.by_name(layout.step, states)
         if previous and not self._learned.continues(previous._learned):
             previous = None  # its windows hold other units
         if model.diagnosis is not None and layout.admits(self._learned.step):
@@ -89,8 +89,8 @@ class Diagnoser:
             if model.panel is not None:
                 self._pool = model.panel.tracker(spec, previous._pool if previous else None)
                 self._opinions = list(dict.fromkeys(["network", *model.panel.names]))
-            # Only sensors seen in health have habits. The others, alone, would leave the prior.
-            known = spec.imported.names if spec.imported else model.habits
+            # Only sensors seen in health have statistics. The others, alone, would leave the prior.
+            known = spec.imported.names if spec.imported else model.signal_stats
             self._telling = [s.name in known and not s.operating_point for s in spec.sensors]
         self._conversion = Conversion(layout, self._learned)
         self._ours, self._theirs = self._conversion.sources, self._conversion.targets
@@ -195,9 +195,9 @@ class Diagnoser:
         return seen
 
 
-def plain_layout(config: Config) -> Layout:
+def plain_layout(config: Config) -> SensorLayout:
     """Without a store, a sensor is known by its name alone."""
-    return Layout.by_name(config.step, {name: s.states for name, s in config.sensors.items()})
+    return SensorLayout.by_name(config.step, {name: s.states for name, s in config.sensors.items()})
 
 
 def _current_faults(config: Config, faults: Sequence[FaultSpec]) -> dict[str, tuple[str, ...]]:
@@ -209,17 +209,17 @@ def _current_faults(config: Config, faults: Sequence[FaultSpec]) -> dict[str, tu
     return result
 
 
-def current_habits(model: Model, layout: Layout) -> dict[str, Habit]:
+def current_stats(model: Model, layout: SensorLayout) -> dict[str, SignalStats]:
     """In the names and units of `layout`."""
     if (learned := model.layout) is None:
-        return model.habits
+        return model.signal_stats
     link, result, old, new = Conversion(learned, layout), {}, learned.names, layout.names
     for source, target, gain, shift in zip(
         link.sources, link.targets, link.gain.tolist(), link.shift.tolist(), strict=True
     ):
-        if habit := model.habits.get(old[source]):
-            low, high = sorted((gain * habit.low + shift, gain * habit.high + shift))
-            result[new[target]] = replace(habit, low=low, high=high)
+        if stats := model.signal_stats.get(old[source]):
+            low, high = sorted((gain * stats.low + shift, gain * stats.high + shift))
+            result[new[target]] = replace(stats, low=low, high=high)
     return result
 
 

@@ -13,9 +13,9 @@ from benchwatch.pipeline.alarms.board import AlarmBoard
 from benchwatch.pipeline.answers import Answers, Outcome
 from benchwatch.pipeline.events import (
     AlarmStatus,
-    Commissioned,
+    AssumingProgress,
+    CommissioningProgress,
     Event,
-    Gathered,
     Reply,
     Status,
     Steps,
@@ -23,38 +23,40 @@ from benchwatch.pipeline.events import (
 )
 from benchwatch.pipeline.labels.commands import Review
 from benchwatch.pipeline.labels.endings import end_open
-from benchwatch.pipeline.labels.keeper import LabelKeeper
-from benchwatch.pipeline.model import Diagnoser, Model, current_habits, plain_layout
+from benchwatch.pipeline.labels.labeller import Labeller
+from benchwatch.pipeline.model import Diagnoser, Model, current_stats, plain_layout
 from benchwatch.pipeline.status import StatusTracker
 from benchwatch.pipeline.steps.intake import Intake
 from benchwatch.pipeline.steps.screening import Screen
 from benchwatch.pipeline.steps.stepper import Rows
 from benchwatch_adapters.readings import Readings
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import Label, just_after
 
 TICK = 0.5  # seconds between looks at the wall clock, at most
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedState:
     """What a pipeline takes over from the one before it."""
 
     model: Model = field(default_factory=Model)
     alarms: Mapping[str, AlarmStatus] = field(default_factory=dict)
     labels: Sequence[Label] = ()
     replies: Sequence[Reply] = ()
-    commissioned: Commissioned | None = None  # None: do not commission
-    gathered: Gathered | None = None  # None: assume no health after that
+    commissioned: CommissioningProgress | None = None  # None: do not commission
+    gathered: AssumingProgress | None = None  # None: assume no health after that
     timeline: int = 0  # the live one, among those of the labels
     time: float = -math.inf  # of the latest case
-    layout: Layout | None = None  # the config's sensors, as the store knows them
+    layout: SensorLayout | None = None  # the config's sensors, as the store knows them
 
 
 class Pipeline:
     """`now` is always the wall clock. A log has none, so for a log it stays at 0."""
 
-    def __init__(self, config: Config, saved: Saved, now: float, from_log: bool = False) -> None:
+    def __init__(
+        self, config: Config, saved: SavedState, now: float, from_log: bool = False
+    ) -> None:
         self._config, self._model, self._now = config, saved.model, now
         self._intake = Intake(config, now, saved.time, from_log)
         self._layout = saved.layout or plain_layout(config)
@@ -65,7 +67,7 @@ class Pipeline:
         self._answers = Answers(saved.replies)
         commissioned = None if self._diagnoser.is_ready else saved.commissioned
         faulty_at = self._board.states.last_fault(saved.time)
-        self._labels = LabelKeeper(
+        self._labels = Labeller(
             config,
             self._layout,
             saved.labels,
@@ -157,7 +159,9 @@ class Pipeline:
         self._now = now
         return self._finish(self._use(model))
 
-    def reconfigure(self, config: Config, now: float, layout: Layout | None = None) -> list[Event]:
+    def reconfigure(
+        self, config: Config, now: float, layout: SensorLayout | None = None
+    ) -> list[Event]:
         self._now = now
         is_changed = (config.sensors, config.running) != (
             self._config.sensors,
@@ -180,7 +184,7 @@ class Pipeline:
 
     def _new_screen(self, config: Config) -> Screen:
         screen = Screen(config)
-        screen.know(current_habits(self._model, self._layout))
+        screen.load_stats(current_stats(self._model, self._layout))
         screen.stuck.recall(self._board.states.frozen_readings())
         return screen
 
@@ -253,7 +257,7 @@ class Pipeline:
         if model.layout and self._model.layout and model.layout != self._model.layout:
             self._screen.unsettle()
         self._model = model
-        self._screen.know(current_habits(model, self._layout))
+        self._screen.load_stats(current_stats(model, self._layout))
         self._diagnoser = Diagnoser(self._config, self._layout, model, self._diagnoser)
         is_ready = self._diagnoser.is_ready
         if self._tracker.state == "monitoring" and not is_ready:

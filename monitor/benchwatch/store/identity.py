@@ -13,7 +13,7 @@ from benchwatch.config.checks import check_known, naming
 from benchwatch.store.journal import journal_entry
 from benchwatch.store.units import Line, are_alike, conversions_to, spelling
 from benchwatch_adapters.store import Store
-from benchwatch_adapters.store.layouts import Column, Definition, Layout
+from benchwatch_adapters.store.layouts import Column, Definition, SensorLayout
 from benchwatch_bn.errors import InputError
 
 Choice = Literal["convert", "keep", "forget"]
@@ -32,7 +32,9 @@ class _Undecided(Exception):
         self.change, self.choices = change, choices
 
 
-def layout_of(config: Config, store: Store, choices: Mapping[str, Choice] | None = None) -> Layout:
+def layout_of(
+    config: Config, store: Store, choices: Mapping[str, Choice] | None = None
+) -> SensorLayout:
     """Changes nothing stored. A change that could mean two things is refused without a choice."""
     choices, step = choices or {}, float(config.step)
     with store.database.snapshot():
@@ -62,7 +64,7 @@ def layout_of(config: Config, store: Store, choices: Mapping[str, Choice] | None
             columns.append(Column(sensor, next(n for n in spare if n not in keys), sensor.states))
     names = {column.key: column.sensor.name for column in columns}
     gone = [c for c in known if c.key in names and c.sensor.name not in config.sensors]
-    layout = Layout(
+    layout = SensorLayout(
         step,
         tuple(columns),
         register.other_steps.get(repr(step), {}),
@@ -81,7 +83,7 @@ def decide(
         check_known(choice, ("keep", "forget") if name == STEP else _MEANINGS, "choice")
     layout = layout_of(config, store, msgspec.convert(written, dict[str, Choice]))
     with store.database.transaction():
-        store.layouts.enrol(layout)
+        store.layouts.save(layout)
         facts = {name or "step": choice for name, choice in written.items()}
         store.journal.add(
             journal_entry("config", now, cause="adapted", choices=facts, by=by, reason=reason)
@@ -202,7 +204,9 @@ def _successor(old: Column, new: Definition, line: Line, renamed: Mapping[str, s
     return replace(old, sensor=new, state_keys=states, gain=gain, shift=shift)
 
 
-def _with_steps(store: Store, layout: Layout, steps: set[float], choice: Choice | None) -> Layout:
+def _with_steps(
+    store: Store, layout: SensorLayout, steps: set[float], choice: Choice | None
+) -> SensorLayout:
     odd = {step for step in steps if not layout.is_multiple_of(step)}
     if choice:
         return replace(layout, other_steps=dict.fromkeys(map(repr, sorted(odd)), choice == "keep"))

@@ -5,14 +5,14 @@ import msgspec
 from benchwatch.config import Config
 from benchwatch.config.renames import current_fault, current_state
 from benchwatch_adapters.store import Store
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_bn.network import DiscreteNode, Network
 
-IMPORTED = "imported_network"
-KEY = "foundation"  # of the setting, and of the file among the learner's parts
+IMPORTED_NETWORK = "imported_network"
+IMPORTED_MODEL = "foundation"  # of the setting, and of the file among the learner's parts
 
 
-class Foundation(msgspec.Struct, frozen=True, kw_only=True):
+class ImportedModel(msgspec.Struct, frozen=True, kw_only=True):
     digest: str  # of the file
     era: int
     faults: dict[str, tuple[str, ...]]
@@ -20,14 +20,14 @@ class Foundation(msgspec.Struct, frozen=True, kw_only=True):
     superseded: frozenset[str]  # the labels that stood then
 
 
-def foundation_of(store: Store) -> Foundation | None:
+def imported_model(store: Store) -> ImportedModel | None:
     with store.database.decoding():
-        document = store.database.setting(KEY)
-        return msgspec.json.decode(document, type=Foundation) if document else None
+        document = store.database.setting(IMPORTED_MODEL)
+        return msgspec.json.decode(document, type=ImportedModel) if document else None
 
 
-def imported_network(config: Config, store: Store, layout: Layout) -> Network | None:
-    if not (document := store.database.setting(IMPORTED)):
+def imported_network(config: Config, store: Store, layout: SensorLayout) -> Network | None:
+    if not (document := store.database.setting(IMPORTED_NETWORK)):
         return None
     nodes = Network.from_dict(msgspec.json.decode(document)).nodes
 

@@ -20,7 +20,7 @@ from benchwatch.store.series import (
 )
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.intervals import Intervals, IntervalTable
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_bn.arrays import Floats, Ints
 
 INTERVAL_POINTS = 10
@@ -74,7 +74,7 @@ class IntervalWriter:
         self._held: list[Floats] = []  # [step, time and version and series]
         self._has_news = False
 
-    def add(self, timeline: int, layout: Layout, steps: Steps) -> None:
+    def add(self, timeline: int, layout: SensorLayout, steps: Steps) -> None:
         if (shape := (timeline, layout, dict(steps.faults))) != self._shape:
             self.write()
             series = series_names(steps.faults, steps.sensors)[len(WORDS) :]

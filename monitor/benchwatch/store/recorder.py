@@ -10,9 +10,9 @@ from benchwatch.config.checks import RESERVED_FAULT
 from benchwatch.pipeline.answers import REMEMBERED
 from benchwatch.pipeline.events import (
     AlarmChanged,
-    Commissioned,
+    AssumingProgress,
+    CommissioningProgress,
     Event,
-    Gathered,
     LabelChanged,
     Reply,
     Steps,
@@ -26,7 +26,7 @@ from benchwatch.store.retention import prune
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.database import NoRoomError
 from benchwatch_adapters.store.history import Stretch
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import JournalEntry
 
 Entry = tuple[Event, JournalEntry | None]
@@ -44,7 +44,7 @@ class Recorder:
         self._intervals = IntervalWriter(config, store)
         self.reconfigure(config, layout_of(config, store))
 
-    def reconfigure(self, config: Config, layout: Layout) -> None:
+    def reconfigure(self, config: Config, layout: SensorLayout) -> None:
         self._config, self._layout, self._has_new_names = config, layout, True
 
     def record(self, events: Iterable[Event], now: float) -> str | None:
@@ -55,7 +55,9 @@ class Recorder:
         work = [*self._backlog, *((event, entry_for(event, now)) for event in events)]
         self._backlog.clear()
         self._backlog.extend(
-            item for item in work if not isinstance(item[0], Steps | Commissioned | Gathered)
+            item
+            for item in work
+            if not isinstance(item[0], Steps | CommissioningProgress | AssumingProgress)
         )
         loss = None
         try:
@@ -64,7 +66,7 @@ class Recorder:
         except NoRoomError as error:
             loss = str(error)
             if self._backlog or self._sent:
-                self._store.database.insist(self._commit, list(self._backlog))
+                self._store.database.with_reserve(self._commit, list(self._backlog))
         return loss
 
     def _commit(self, work: Sequence[Entry]) -> None:
@@ -117,9 +119,9 @@ class Recorder:
                 store.operations.save_reply(
                     name, event.time, encode(event), event.time - REMEMBERED
                 )
-            case Commissioned():
+            case CommissioningProgress():
                 store.database.set("commissioned", encode(event))
-            case Gathered():
+            case AssumingProgress():
                 store.database.set("gathered", encode(event))
             case TimelineEnded():
                 store.episodes.carry_over(store.history.begin(new_era=event.rebaselined))
@@ -127,7 +129,7 @@ class Recorder:
                     store.models.hold(None)
 
 
-def store_cases(store: Store, layout: Layout, timeline: int, steps: Steps) -> None:
+def store_cases(store: Store, layout: SensorLayout, timeline: int, steps: Steps) -> None:
     kept = steps.running
     if kept.any():
         cases = Stretch(steps.times[kept], steps.starts[kept], steps.readings[kept])

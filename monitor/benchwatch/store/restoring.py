@@ -5,12 +5,12 @@ from contextlib import suppress
 import msgspec
 
 from benchwatch.config import Config
-from benchwatch.pipeline import Model, Pipeline, Saved
-from benchwatch.pipeline.events import AlarmStatus, Commissioned, Gathered, Reply
-from benchwatch.pipeline.steps.stuck import Habit
+from benchwatch.pipeline import Model, Pipeline, SavedState
+from benchwatch.pipeline.events import AlarmStatus, AssumingProgress, CommissioningProgress, Reply
+from benchwatch.pipeline.steps.stuck import SignalStats
 from benchwatch.store.identity import layout_of
 from benchwatch_adapters.store import Store, StoreError
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_bn.diagnosis import DiagnosisModel
 from benchwatch_bn.diagnosis.upgrading.format_1 import stored_spec
 from benchwatch_bn.storage import format_of
@@ -27,15 +27,15 @@ def load_model(config: Config, store: Store, number: int | None = None) -> Model
     layout = version_layout(store, number, config.step)
     with store.database.decoding():
         diagnosis = DiagnosisModel.from_bytes(parts["diagnosis"])
-        habits = msgspec.json.decode(parts["habits"], type=dict[str, Habit])
+        signal_stats = msgspec.json.decode(parts["habits"], type=dict[str, SignalStats])
         if "panel" not in parts:
-            return Model(number, diagnosis, habits, layout=layout)
+            return Model(number, diagnosis, signal_stats, layout=layout)
         from benchwatch_bn.opinions import Panel
 
-        return Model(number, diagnosis, habits, Panel.from_bytes(parts["panel"]), layout)
+        return Model(number, diagnosis, signal_stats, Panel.from_bytes(parts["panel"]), layout)
 
 
-def version_layout(store: Store, number: int, step: float) -> Layout:
+def version_layout(store: Store, number: int, step: float) -> SensorLayout:
     """The sensors and step that a version was learned with. `step` is the config's."""
     if definitions := store.models.part(number, "layout"):
         return store.layouts.resolve(definitions)
@@ -43,7 +43,7 @@ def version_layout(store: Store, number: int, step: float) -> Layout:
     with store.database.decoding():
         sensors = stored_spec(data).sensors if data else ()
     step = store.layouts.register().first_step or step
-    return Layout.by_name(step, {sensor.name: sensor.states for sensor in sensors})
+    return SensorLayout.by_name(step, {sensor.name: sensor.states for sensor in sensors})
 
 
 def saved_alarms(store: Store) -> dict[str, AlarmStatus]:
@@ -58,19 +58,19 @@ def restore_pipeline(
     return Pipeline(config, saved_state(config, store, model), now)
 
 
-def saved_state(config: Config, store: Store, model: Model | None = None) -> Saved:
+def saved_state(config: Config, store: Store, model: Model | None = None) -> SavedState:
     model, alarms = model or load_model(config, store), saved_alarms(store)
     layout = layout_of(config, store)
     with store.database.decoding():
         progress = store.database.setting("commissioned") or b"{}"
         gathered = store.database.setting("gathered") or b"{}"
-        return Saved(
+        return SavedState(
             model=model,
             alarms=alarms,
             labels=store.labels.all(retracted_too=True),
             replies=[msgspec.json.decode(body, type=Reply) for body in store.operations.replies()],
-            commissioned=msgspec.json.decode(progress, type=Commissioned),
-            gathered=msgspec.json.decode(gathered, type=Gathered),
+            commissioned=msgspec.json.decode(progress, type=CommissioningProgress),
+            gathered=msgspec.json.decode(gathered, type=AssumingProgress),
             timeline=store.history.live,
             time=store.history.timelines()[store.history.live].last,
             layout=layout,

@@ -20,11 +20,11 @@ from benchwatch.pipeline.labels.commands import (
 )
 from benchwatch.pipeline.labels.spans import Span, resolve, subtract, within
 from benchwatch.store.identity import layout_of
-from benchwatch.store.imported import foundation_of, imported_network
+from benchwatch.store.imported import imported_model, imported_network
 from benchwatch.store.renaming import alarm_episodes
 from benchwatch_adapters.store import Store, StoreError
-from benchwatch_adapters.store.episodes import Episode
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.episodes import AlarmPeriod
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import Label
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.network import DiscreteNode, Network
@@ -78,9 +78,9 @@ def check_learnable(imported: Network | None, label: Label) -> None:
 class _DryRun:
     config: Config
     store: Store
-    layout: Layout
+    layout: SensorLayout
     book: LabelBook  # a copy, which the command changes
-    episodes: list[Episode]
+    episodes: list[AlarmPeriod]
     imported: Network | None
     live: int  # the timeline
     time: float
@@ -187,7 +187,7 @@ class _DryRun:
 
     def _has_health(self, spans: Sequence[Span]) -> bool:
         timelines, era, cases = self.store.history.timelines(), self.store.history.era, 0
-        if (foundation := foundation_of(self.store)) and foundation.era == era:
+        if (base := imported_model(self.store)) and base.era == era:
             return True
         for span in (span for span in spans if not span.partial):
             if not span.faults and timelines[span.timeline].era == era and cases < LEAST_HEALTH:

@@ -8,7 +8,7 @@ import pytest
 
 from benchwatch_adapters.store import LockedError, Store, StoreError
 from benchwatch_adapters.store.history import Stretch
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import Version
 from tests.support.rig import PUMP, T0, Rig, pump_rows
 
@@ -45,9 +45,9 @@ def test_a_newer_format_is_refused(tmp_path):
 def test_cases_are_matched_by_name_after_a_config_change(tmp_path):
     history = Store(tmp_path).history
     cases = Stretch(np.array([1.0]), np.array([True]), np.array([[5.0, 6.0, 0.0]]))
-    history.append(1, Layout.by_name(1, {"a": (), "b": (), "valve": ("shut", "open")}), cases)
+    history.append(1, SensorLayout.by_name(1, {"a": (), "b": (), "valve": ("shut", "open")}), cases)
     (read,) = history.read(
-        1, 0, 9, Layout.by_name(1, {"valve": ("open", "shut"), "new": (), "b": ()})
+        1, 0, 9, SensorLayout.by_name(1, {"valve": ("open", "shut"), "new": (), "b": ()})
     )
     np.testing.assert_array_equal(read.readings, [[1, np.nan, 6]])
 

@@ -3,14 +3,17 @@ import tomllib
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchwatch.config.drafts import Names, Table, render_config
+from benchwatch.config.drafts import Names, TomlTable, render_config
 from benchwatch.config.values import check_name
 
 
 @given(st.text(), st.text(), st.text())
 def test_any_text_stays_text(key, value, comment):
     keys = {key: [value, {key: 1.5}, True]}
-    tables = [Table(("a", key), keys, comment, {key: comment}), Table(("b",), keys, disabled=True)]
+    tables = [
+        TomlTable(("a", key), keys, comment, {key: comment}),
+        TomlTable(("b",), keys, disabled=True),
+    ]
     assert tomllib.loads(render_config(tables)) == {"a": {key: keys}}
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from benchwatch.history.chart import latest_spans
 from benchwatch.history.export import export_log
 from benchwatch.logs.playing import LogPlayer
-from benchwatch.pipeline import Saved
+from benchwatch.pipeline import SavedState
 from benchwatch.pipeline.events import Steps
 from benchwatch_bn.errors import InputError
 from tests.support.commands import run
@@ -53,7 +53,7 @@ def test_an_export_reads_back_to_the_same_steps(tmp_path_factory, script):
         else:
             rig.feed(rows, silent=[what] if isinstance(what, int) else [])
     export_log(rig.config, rig.store, T0, rig.now, folder / "out.csv")
-    events = LogPlayer(rig.config, Saved(), folder / "out.csv", None).play(lambda _: None)
+    events = LogPlayer(rig.config, SavedState(), folder / "out.csv", None).play(lambda _: None)
     read = cases([event for event in events if isinstance(event, Steps)])
     for ours, theirs in zip(cases(rig.of(Steps)), read, strict=True):
         np.testing.assert_allclose(theirs, ours, rtol=1e-13)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchwatch.config.profiles import profile_text
-from benchwatch.pipeline import Pipeline, Saved
+from benchwatch.pipeline import Pipeline, SavedState
 from benchwatch.pipeline.events import AlarmChanged, Steps
 from benchwatch.simulator import Engine
 from benchwatch.store import load_model
@@ -32,7 +32,7 @@ def model(tmp_path_factory):
 @pytest.fixture
 def rig(model):
     rig = Rig(ENGINE)
-    rig.pipeline = Pipeline(rig.config, Saved(model), rig.now)
+    rig.pipeline = Pipeline(rig.config, SavedState(model), rig.now)
     return rig
 
 
@@ -129,6 +129,6 @@ def test_restarts_during_known_faults_raise_no_unexplained(rig, engine, model):
     rig.feed(engine.run(200).readings)
     assert rig.active() == ["fuel_too_hot", "fuel_pump_weak"]
     for _ in range(6):
-        rig.pipeline = Pipeline(rig.config, Saved(model, rig.pipeline.alarms), rig.now)
+        rig.pipeline = Pipeline(rig.config, SavedState(model, rig.pipeline.alarms), rig.now)
         rig.feed(engine.run(120).readings)
     assert sorted(rig.raised()) == ["fuel_pump_weak", "fuel_too_hot"]

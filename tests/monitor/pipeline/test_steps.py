@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchwatch.config import parse_config
-from benchwatch.pipeline import Pipeline, Saved
+from benchwatch.pipeline import Pipeline, SavedState
 from benchwatch.pipeline.events import Rejected, Steps, TimelineEnded
 from tests.support.rig import T0, Rig, samples
 
@@ -156,7 +156,7 @@ def test_live_messages_and_a_log_give_the_same_steps(moves):
     ]
     triples += [(times[-1] + second, 0, 0) for second in (1, 2, 3)]
     live, logged = Rig(TWO), Rig(TWO)
-    logged.pipeline = Pipeline(parse_config(TWO), Saved(), 0.0, from_log=True)
+    logged.pipeline = Pipeline(parse_config(TWO), SavedState(), 0.0, from_log=True)
     logged.take(logged.pipeline.feed(samples(*triples), 0.0))
     for triple in triples:
         live.take(live.pipeline.feed(samples(triple), T0 + 10**6))

@@ -11,16 +11,15 @@ from benchwatch_bn.diagnosis.upgrading.format_1 import Gauge
 from benchwatch_bn.features.maps import Maps
 from benchwatch_bn.opinions.archive import read_archive, restore, write_archive
 from benchwatch_bn.opinions.panel.features import Features
-from benchwatch_bn.opinions.panel.members import Members
 from benchwatch_bn.opinions.panel.opinion import Filter, Opinion
-from benchwatch_bn.opinions.panel.tracker import PanelTracker
+from benchwatch_bn.opinions.panel.tracker import Members, PanelTracker
 from benchwatch_bn.opinions.predictors import Predictor
 from benchwatch_bn.storage import decode, encode, format_of
 
 NETWORK, POOLED = "network", "pooled"
 
 
-class Standing(NamedTuple):
+class ComparisonRow(NamedTuple):
     """One line of the comparison. Scores are on the held-out steps that it answered."""
 
     name: str
@@ -36,7 +35,7 @@ class Standing(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Panel(Members):
-    comparison: tuple[Standing, ...]  # the network, each opinion, and the pool
+    comparison: tuple[ComparisonRow, ...]  # the network, each opinion, and the pool
 
     @property
     def weights(self) -> dict[str, float]:
@@ -75,7 +74,7 @@ class Panel(Members):
                 name: _opinion(kind, part(name), len(conditions), Filter(*rates))
                 for name, (kind, rates) in header["opinions"].items()
             }
-            comparison = tuple(Standing(*line) for line in header["comparison"])
+            comparison = tuple(ComparisonRow(*line) for line in header["comparison"])
             panel = cls(spec, maps, conditions, features, opinions, comparison)
             # A trial step finds any index that is out of range.
             panel.tracker(spec).beliefs(np.zeros((1, len(spec.sensors))), np.ones(1, bool))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -10,13 +11,28 @@ from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.features.history import follow, no_past
-from benchwatch_bn.opinions.conditions import membership
-from benchwatch_bn.opinions.panel.features import trusted
-from benchwatch_bn.opinions.panel.members import Members
-from benchwatch_bn.opinions.panel.opinion import amend, average
+from benchwatch_bn.features.maps import Maps
+from benchwatch_bn.opinions.conditions import Condition, membership
+from benchwatch_bn.opinions.panel.features import Features, trusted
+from benchwatch_bn.opinions.panel.opinion import Opinion, amend, average
 
 if TYPE_CHECKING:
     from benchwatch_bn.diagnosis import Verdicts
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    """A panel's opinions, with what they read and what they tell apart."""
+
+    spec: BenchSpec  # as it was at training, like the maps
+    maps: Maps
+    conditions: list[Condition]
+    features: Features
+    opinions: dict[str, Opinion]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.opinions)
 
 
 class Pooled(NamedTuple):

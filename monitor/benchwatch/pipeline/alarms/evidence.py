@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from benchwatch.pipeline.alarms.conditions import CANDIDATE_AT, AlarmConditions, Thresholds
 from benchwatch.pipeline.alarms.rules import Rule
-from benchwatch.pipeline.events import AlarmStatus, Evidence, Suspect, finite
+from benchwatch.pipeline.events import AlarmStatus, SensorEvidence, Suspect, finite
 from benchwatch.pipeline.reasons import rounded
 from benchwatch.pipeline.steps import stepper
 
@@ -44,7 +44,7 @@ def describe(view: AlarmConditions, alarm: AlarmStatus, rule: Rule, row: int) ->
 def silence_alarm(alarm: AlarmStatus, known: Thresholds, places: Sequence[int]) -> AlarmStatus:
     """Of the first of these sensors, none of which is heard."""
     evidence = tuple(
-        Evidence(
+        SensorEvidence(
             sensor=known.names[s], observed=None, expected=None, unit=known.units[s], weight=None
         )
         for s in places
@@ -52,7 +52,9 @@ def silence_alarm(alarm: AlarmStatus, known: Thresholds, places: Sequence[int]) 
     return _sensor_alarm(alarm, stepper.SILENT, evidence)
 
 
-def _sensor_alarm(alarm: AlarmStatus, trouble: int, evidence: tuple[Evidence, ...]) -> AlarmStatus:
+def _sensor_alarm(
+    alarm: AlarmStatus, trouble: int, evidence: tuple[SensorEvidence, ...]
+) -> AlarmStatus:
     """The first of the evidence is the alarm's own sensor, and the rest were lost with it."""
     own, *others = (reading.sensor for reading in evidence)
     message = f"{own} {TROUBLES[trouble]}"
@@ -100,7 +102,7 @@ def _describe_unexplained(view: AlarmConditions, alarm: AlarmStatus, row: int) -
 
 
 def _with_evidence(
-    view: AlarmConditions, alarm: AlarmStatus, row: int, evidence: tuple[Evidence, ...]
+    view: AlarmConditions, alarm: AlarmStatus, row: int, evidence: tuple[SensorEvidence, ...]
 ) -> AlarmStatus:
     if not evidence:
         return replace(alarm, evidence=(), size=None, unit="")
@@ -108,17 +110,19 @@ def _with_evidence(
     return replace(alarm, evidence=evidence, size=finite(size), unit=evidence[0].unit)
 
 
-def _strongest(view: AlarmConditions, row: int, fault: int | None) -> tuple[Evidence, ...]:
+def _strongest(view: AlarmConditions, row: int, fault: int | None) -> tuple[SensorEvidence, ...]:
     weights = view.findings.weights(row, fault)
     order = np.argsort(-weights, kind="stable")[:MOST_EVIDENCE]
     floor = max(0.02 * weights.max(), 0)
     return tuple(_reading(view, row, s, weights[s]) for s in order if weights[s] > floor)
 
 
-def _reading(view: AlarmConditions, row: int, place: int, weight: float = math.nan) -> Evidence:
+def _reading(
+    view: AlarmConditions, row: int, place: int, weight: float = math.nan
+) -> SensorEvidence:
     sensor = view.thresholds.sensors[place]
     value = finite(view.block.rows.values[row, place])
-    return Evidence(
+    return SensorEvidence(
         sensor=view.thresholds.names[place],
         observed=sensor.states[int(value)] if sensor.states and value is not None else value,
         expected=None if sensor.states else finite(view.findings.expected[row, place]),

@@ -7,10 +7,10 @@ import numpy as np
 
 from benchwatch.config import Config
 from benchwatch.pipeline import reasons
-from benchwatch.pipeline.events import Gathered, Steps
+from benchwatch.pipeline.events import AssumingProgress, Steps
 from benchwatch.pipeline.labels.book import ITSELF, LabelBook
 from benchwatch.pipeline.labels.spans import lead_up
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import Label, Taught
 from benchwatch_bn.arrays import Flags, Floats
 
@@ -26,7 +26,7 @@ _UNKNOWN = 3.0  # stands for the doubt about a sensor that cannot be judged
 _RATE = 0.1  # for each slice, of the average that is a sensor's lasting departure
 
 
-class _Cases(NamedTuple):
+class _Slice(NamedTuple):
     times: Floats
     troubled: Flags
     doubt: Floats  # [case, sensor]; 0 where there is no reading to learn from
@@ -35,33 +35,33 @@ class _Cases(NamedTuple):
 
 
 class HealthAssumer:
-    def __init__(self, config: Config, layout: Layout, so_far: Gathered) -> None:
+    def __init__(self, config: Config, layout: SensorLayout, so_far: AssumingProgress) -> None:
         self._config, self._layout, self._so_far = config, layout, so_far
         self._is_point = np.array([s.role == "operating_point" for s in config.sensors.values()])
-        self._slice, self._open = 0.0, list[_Cases]()
+        self._slice, self._open = 0.0, list[_Slice]()
 
-    def close_slice(self) -> Gathered:
+    def close_slice(self) -> AssumingProgress:
         """Count the open slice as it is, and return all that a successor needs."""
         if self._open:
-            self._add(_Cases(*map(np.concatenate, zip(*self._open, strict=True))))
+            self._add(_Slice(*map(np.concatenate, zip(*self._open, strict=True))))
             self._open = []
         return self._so_far
 
     def observe(
         self, steps: Steps, healthy: Floats, book: LabelBook, now: float
-    ) -> list[Gathered | Label]:
+    ) -> list[AssumingProgress | Label]:
         """`healthy` is each step's probability that nothing is wrong."""
-        cases, outcomes = self._cases(steps, healthy), list[Gathered | Label]()
+        cases, outcomes = self._cases(steps, healthy), list[AssumingProgress | Label]()
         slices = cases.times // (SLICE * self._config.step)
         for number in dict.fromkeys(slices.tolist()):
             if number != self._slice:
                 self.close_slice()
                 outcomes += [*self._label(book, steps.version, now), self._so_far]
             self._slice = number
-            self._open.append(_Cases._make(part[slices == number] for part in cases))
+            self._open.append(_Slice._make(part[slices == number] for part in cases))
         return outcomes
 
-    def _cases(self, steps: Steps, healthy: Floats) -> _Cases:
+    def _cases(self, steps: Steps, healthy: Floats) -> _Slice:
         sounding = [not name.startswith("sensor.") for name in steps.alarm_ids]
         troubled = steps.alarms[:, sounding].any(axis=1) | (healthy < HEALTHY)
         codes = steps.unjudged
@@ -71,9 +71,9 @@ class HealthAssumer:
         doubt[np.isnan(steps.readings[:, self._is_point]).any(axis=1)] = 0
         doubt[:, self._is_point] = 0
         parts = steps.times, troubled, doubt, steps.readings - steps.expected, steps.spread
-        return _Cases._make(part[steps.running] for part in parts)
+        return _Slice._make(part[steps.running] for part in parts)
 
-    def _add(self, cases: _Cases) -> None:
+    def _add(self, cases: _Slice) -> None:
         old = self._so_far
         in_doubt = (cases.doubt**2).mean(axis=0) > DOUBT**2
         departures, taught = dict(old.departures), {}
@@ -90,7 +90,9 @@ class HealthAssumer:
             slices, wait = [*old.slices[:-MARGIN], *[{}] * len(old.slices[-MARGIN:]), {}], MARGIN
         else:
             slices, wait = [*old.slices, {} if old.wait else taught], max(old.wait - 1, 0)
-        self._so_far = Gathered(slices=slices, wait=wait, departures=departures, last=old.last)
+        self._so_far = AssumingProgress(
+            slices=slices, wait=wait, departures=departures, last=old.last
+        )
 
     def _label(self, book: LabelBook, version: int | None, now: float) -> list[Label]:
         old = self._so_far
@@ -102,7 +104,7 @@ class HealthAssumer:
         if teaches and not (last and last[1] == version and book.stands(last[0])):
             labels.append(self._assumption(teaches, now))
             last = labels[0].id, version
-        self._so_far = Gathered(
+        self._so_far = AssumingProgress(
             slices=old.slices[ROUND:], wait=old.wait, departures=old.departures, last=last
         )
         return labels

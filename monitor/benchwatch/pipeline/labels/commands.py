@@ -18,7 +18,7 @@ from benchwatch.pipeline.labels.book import (
     known_spelling,
     spelt_as_known,
 )
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import Label, just_after
 from benchwatch_bn.errors import InputError
 
@@ -81,7 +81,7 @@ def new_label(
 
 
 def rezero_label(
-    config: Config, layout: Layout, command: commands.Rezero, time: float, now: float
+    config: Config, layout: SensorLayout, command: commands.Rezero, time: float, now: float
 ) -> Label:
     keys = {column.sensor.name: column.key for column in layout.columns}
     names = list(dict.fromkeys(known_spelling(name, keys) for name in command.sensors))

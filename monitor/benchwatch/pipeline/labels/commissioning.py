@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchwatch.config import Config, duration_text
-from benchwatch.pipeline.events import Commissioned
+from benchwatch.pipeline.events import CommissioningProgress
 from benchwatch.pipeline.labels.book import ITSELF
 from benchwatch_adapters.store.records import Label
 from benchwatch_bn.arrays import Flags, Floats
@@ -12,8 +12,13 @@ BRIEF_SECONDS, BRIEF_STEPS = 480.0, 60  # whichever is longer, after a rebaselin
 
 
 def commission(
-    config: Config, so_far: Commissioned, times: Floats, starts: Flags, previous: float, now: float
-) -> Commissioned | Label:
+    config: Config,
+    so_far: CommissioningProgress,
+    times: Floats,
+    starts: Flags,
+    previous: float,
+    now: float,
+) -> CommissioningProgress | Label:
     """Count these cases, which follow one at `previous`; once there are enough, give the label."""
     start = float(times[0]) if so_far.start is None else so_far.start
     pauses = np.diff(times, prepend=previous)
@@ -23,7 +28,9 @@ def commission(
     period = min(config.commissioning, brief) if so_far.is_brief else config.commissioning
     last = int(np.searchsorted(seconds, period - config.step / 2))
     if last == len(times):
-        return Commissioned(start=start, seconds=float(seconds[-1]), is_brief=so_far.is_brief)
+        return CommissioningProgress(
+            start=start, seconds=float(seconds[-1]), is_brief=so_far.is_brief
+        )
     return Label(
         id=f"commissioning-{start:.3f}-{now:.0f}",
         start=start,

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from benchwatch.config import Config
 from benchwatch.pipeline.labels.book import SIGNAL, fault_states
-from benchwatch_adapters.store.episodes import Episode
+from benchwatch_adapters.store.episodes import AlarmPeriod
 from benchwatch_adapters.store.records import Label, just_after, just_before
 
 ALARM_LAG = 120  # steps for which a fault may have been there before its alarm's onset
@@ -33,7 +33,7 @@ def lead_up(config: Config) -> int:
 
 
 def resolve(
-    labels: Sequence[Label], alarms: Sequence[Episode] = (), config: Config | None = None
+    labels: Sequence[Label], alarms: Sequence[AlarmPeriod] = (), config: Config | None = None
 ) -> list[Span]:
     """A label that names a fault beats one that does not; between two that do, the later wins.
 
@@ -41,7 +41,7 @@ def resolve(
     """
     known = fault_states(config, labels) if config else {}
     lag = ALARM_LAG * config.step if config else 0.0
-    ranges: list[Label | Episode] = [
+    ranges: list[Label | AlarmPeriod] = [
         *(piece for label in labels for piece in _pieces(label)),
         *(episode for episode in alarms if episode.fault in known),
     ]
@@ -49,7 +49,7 @@ def resolve(
         (each.timeline, time, order)
         for order, each in enumerate(ranges)
         if each.start < each.stop
-        for time in (each.start - lag * isinstance(each, Episode), each.stop)
+        for time in (each.start - lag * isinstance(each, AlarmPeriod), each.stop)
     ]
     signalled = config.signalled_faults if config else []
     spans, in_force = list[Span](), set[int]()
@@ -61,7 +61,7 @@ def resolve(
             continue
         current = [label for label in current if not label.is_partial] or current
         reach = max(label.stop for label in current)
-        sounding = [x.fault for x in present if isinstance(x, Episode) and x.start < reach]
+        sounding = [x.fault for x in present if isinstance(x, AlarmPeriod) and x.start < reach]
         if all(any(_speaks_of(x, fault, signalled) for x in current) for fault in sounding):
             commissioning = all(label.commissioning for label in current)
             partial = tuple(label.id for label in current if label.is_partial)

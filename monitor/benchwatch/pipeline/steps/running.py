@@ -41,7 +41,7 @@ class RunningWatch:
         weight, delay = min(config.step / AVERAGE, 0.5), max(RUN_DOWN / config.step, 5)
         self._bench = np.array([above, weight, delay, _NEVER_HEARD, 0, 0])
 
-    def know(self, name: str, follows: float, low: float, high: float) -> None:
+    def load_stats(self, name: str, follows: float, low: float, high: float) -> None:
         """What was seen of a sensor in health."""
         own = self._sensors[self._names.index(name)]
         own[_KNOWN], own[_LOW], own[_HIGH] = follows, min(own[_LOW], low), max(own[_HIGH], high)

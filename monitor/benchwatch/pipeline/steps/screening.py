@@ -8,7 +8,7 @@ import numpy as np
 from benchwatch.config import Config
 from benchwatch.pipeline.steps.running import RunningWatch
 from benchwatch.pipeline.steps.stepper import OVERRULED, STUCK, Rows
-from benchwatch.pipeline.steps.stuck import Habit, StuckWatch
+from benchwatch.pipeline.steps.stuck import SignalStats, StuckWatch
 from benchwatch_bn.arrays import Flags, Floats, Ints
 
 SETTLING = 20  # cases of a run, for the moving averages to fill and the belief to follow
@@ -33,10 +33,12 @@ class Screen:
         self._names, self._engine = set(config.sensors), RunningWatch(config)
         self._last_case, self._age = -math.inf, 0
 
-    def know(self, habits: dict[str, Habit]) -> None:
-        self.stuck.know(habits)
-        for name in self._names.intersection(habits):
-            self._engine.know(name, habits[name].follows, habits[name].low, habits[name].high)
+    def load_stats(self, signal_stats: dict[str, SignalStats]) -> None:
+        self.stuck.load_stats(signal_stats)
+        for name in self._names.intersection(signal_stats):
+            self._engine.load_stats(
+                name, signal_stats[name].follows, signal_stats[name].low, signal_stats[name].high
+            )
 
     def screen(self, rows: Rows) -> Screened:
         idle, running, overruled = self._engine.check(rows)

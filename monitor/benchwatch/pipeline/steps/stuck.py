@@ -17,7 +17,7 @@ TOGETHER = 3  # this many frozen at once are a process event
 _CHANGES, _LONGEST, _LOW, _HIGH, _VALUE, _FLAT, _WATCHED = range(7)
 
 
-class Habit(msgspec.Struct, frozen=True):
+class SignalStats(msgspec.Struct, frozen=True):
     """How one sensor behaves in health."""
 
     changes: float
@@ -42,13 +42,13 @@ class StuckWatch:
             not (sensor.states or sensor.send_on_change) for sensor in config.sensors.values()
         ]
 
-    def know(self, habits: dict[str, Habit]) -> None:
+    def load_stats(self, signal_stats: dict[str, SignalStats]) -> None:
         for own, name in zip(self._state, self._names, strict=True):
-            if habit := habits.get(name):
-                own[_CHANGES] = max(own[_CHANGES], habit.changes)
-                own[_LONGEST] = max(own[_LONGEST], habit.longest)
-                own[_LOW], own[_HIGH] = habit.low, habit.high
-                self._follows[name] = habit.follows
+            if stats := signal_stats.get(name):
+                own[_CHANGES] = max(own[_CHANGES], stats.changes)
+                own[_LONGEST] = max(own[_LONGEST], stats.longest)
+                own[_LOW], own[_HIGH] = stats.low, stats.high
+                self._follows[name] = stats.follows
 
     def recall(self, frozen: dict[str, float]) -> None:
         """These sensors froze at these values before the watch began."""
@@ -57,7 +57,7 @@ class StuckWatch:
                 own[_CHANGES] = max(own[_CHANGES], CHANGES_TO_KNOW)
                 own[_VALUE], own[_FLAT] = frozen[name], math.inf
 
-    def study(self, healthy: Floats) -> dict[str, Habit]:
+    def study(self, healthy: Floats) -> dict[str, SignalStats]:
         """Add steps known to be healthy to what is known, and return all of that."""
         self.check(healthy, np.ones(len(healthy), np.bool_))
         state = self._state
@@ -65,7 +65,9 @@ class StuckWatch:
         state[:, _HIGH] = np.fmax(state[:, _HIGH], np.fmax.reduce(healthy, initial=-np.inf))
         follows = map(max, self._follows.values(), RunningWatch(self._config).study(healthy))
         return {
-            name: Habit(own[_CHANGES], max(own[_LONGEST], own[_FLAT]), own[_LOW], own[_HIGH], r)
+            name: SignalStats(
+                own[_CHANGES], max(own[_LONGEST], own[_FLAT]), own[_LOW], own[_HIGH], r
+            )
             for name, own, r in zip(self._names, state.tolist(), follows, strict=True)
             if own[_LOW] <= own[_HIGH]
         }

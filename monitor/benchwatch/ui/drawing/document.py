@@ -21,7 +21,7 @@ MEDIA_TYPES = {
 }
 
 
-class Document:
+class HtmlShell:
     """The shared files and those in `own`, whose main.js starts. Modules import by file stem."""
 
     def __init__(self, own: Path) -> None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _ANY_SIZE = {"low": "↓ by any amount", "high": "↑ by any amount", "either": "↕ by any amount"}
 
 
-class Effect(msgspec.Struct, frozen=True):
+class ShownEffect(msgspec.Struct, frozen=True):
     parent: str
     child: str
     kind: str  # as in `EdgeEffect`
@@ -32,7 +32,7 @@ class Effect(msgspec.Struct, frozen=True):
 
 
 class ShownVersion(Version, frozen=True, kw_only=True):
-    effects: list[Effect]
+    effects: list[ShownEffect]
     coverage: CoverageMap | None
 
 
@@ -53,7 +53,7 @@ def shown_version(version: Version, model: Model) -> ShownVersion:
     )
 
 
-def _shown(effect: EdgeEffect, units: Mapping[str, str]) -> Effect:
+def _shown(effect: EdgeEffect, units: Mapping[str, str]) -> ShownEffect:
     arrow = "↑" if effect.size > 0 else "↓" if effect.size < 0 else "·"
     text = f"{arrow} {quantity(abs(effect.size), units[effect.child], 2)}"
     if effect.kind == "swing":
@@ -64,4 +64,4 @@ def _shown(effect: EdgeEffect, units: Mapping[str, str]) -> Effect:
     if effect.state not in (None, "present"):
         text += f" when {effect.state}"
     size = None if effect.kind in _ANY_SIZE else effect.size
-    return Effect(effect.parent, effect.child, effect.kind, size, effect.state, text)
+    return ShownEffect(effect.parent, effect.child, effect.kind, size, effect.state, text)

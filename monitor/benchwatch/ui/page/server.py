@@ -17,7 +17,7 @@ from benchwatch.history.chart import stored_extent
 from benchwatch.history.trends.forecast import Trend
 from benchwatch.pipeline.commands import MAX_BYTES, read_body
 from benchwatch.pipeline.events import Steps
-from benchwatch.ui.drawing.document import MEDIA_TYPES, Document
+from benchwatch.ui.drawing.document import MEDIA_TYPES, HtmlShell
 from benchwatch.ui.page.access import Access
 from benchwatch.ui.page.feed import Controls, Feed
 from benchwatch.ui.page.records import Records, json_response
@@ -47,7 +47,7 @@ class Page:
         self._feed = Feed(config, pipeline, problems, controls, extent and extent[1])
         self._records = Records(config, store)
         self._submit, self._metrics, self._controls = submit, metrics, controls
-        self._document = Document(Path(__file__).parent / "static")
+        self._document = HtmlShell(Path(__file__).parent / "static")
         self._sockets: set[web.WebSocketResponse] = set()
 
     def stepped(self, steps: Steps) -> None:

@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from benchwatch.config import Config
-from benchwatch.ui.drawing.document import Document
+from benchwatch.ui.drawing.document import HtmlShell
 from benchwatch.ui.report.summary import Summary
 from benchwatch_adapters.files import replacing
 
@@ -24,7 +24,7 @@ def write_page(config: Config, path: Path, title: str, summary: Summary, **parts
         "zone": config.log.time_zone or "UTC",
         **parts,
     }
-    document = Document(Path(__file__).parent / "static")
+    document = HtmlShell(Path(__file__).parent / "static")
     html = document.self_contained(f"{title} · benchwatch", msgspec.json.encode(data))
     with replacing(path) as aside:
         aside.write_text(html, "utf-8")

@@ -20,18 +20,18 @@ from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Steps
 from benchwatch.store.series import TALLIES
 from benchwatch.ui.drawing.network import ShownVersion
 from benchwatch.ui.report.page import MOST_CELLS, MOST_LISTED, MOST_POINTS, MOST_SPANS, write_page
-from benchwatch.ui.report.scores import Scorer, Scores
+from benchwatch.ui.report.scores import ReplayScorer, ReplayScores
 from benchwatch.ui.report.spans import RowSpan, coarsened
 from benchwatch.ui.report.spool import Spool
 from benchwatch.ui.report.summary import LabelledRange, Summary, hours_by, labelled_range
-from benchwatch.ui.report.truth import RowLabel, Truth
+from benchwatch.ui.report.truth import RowLabel, truth_of
 from benchwatch_adapters.store.records import Version
 
 TimeLabel = tuple[float, float, Mapping[str, str]]  # both ends included
 
 
 @dataclass
-class _Log:
+class _ReplayedLog:
     name: str
     first_row: int
     labels: list[TimeLabel] = field(default_factory=list)
@@ -44,7 +44,7 @@ class Report:
         self._config = config
         self._spool = Spool(config.step)
         self._departures = DepartureRecord(config)
-        self._logs: list[_Log] = []
+        self._logs: list[_ReplayedLog] = []
         self._alarms = AlarmHistory()
         self._assumed: dict[tuple[str, str], LabelledRange] = {}  # by log and id
 
@@ -58,7 +58,7 @@ class Report:
         self._spool.end_log()
         if any(log.name == name for log in self._logs):
             name = f"{name} ({len(self._logs) + 1})"
-        self._logs.append(_Log(name, self._spool.rows))
+        self._logs.append(_ReplayedLog(name, self._spool.rows))
 
     def add(self, event: Event) -> None:
         log = self._logs[-1].name
@@ -99,7 +99,7 @@ class Report:
             scores=self._scores,
         )
 
-    def write(self, path: Path, version: ShownVersion | None) -> Scores | None:
+    def write(self, path: Path, version: ShownVersion | None) -> ReplayScores | None:
         """Returns the scores, if there were labels."""
         write_page(
             self._config,
@@ -116,12 +116,12 @@ class Report:
         return self._scores
 
     @cached_property
-    def _scorer(self) -> Scorer:
-        truth = Truth(self._labels, self._spool.lanes, self._spool.times(), self._config.gap)
-        return Scorer(self._spool, truth, self._config.step)
+    def _scorer(self) -> ReplayScorer:
+        truth = truth_of(self._labels, self._spool.lanes, self._spool.times(), self._config.gap)
+        return ReplayScorer(self._spool, truth, self._config.step)
 
     @cached_property
-    def _scores(self) -> Scores | None:
+    def _scores(self) -> ReplayScores | None:
         return self._scorer.scores() if self._labels else None
 
     @cached_property

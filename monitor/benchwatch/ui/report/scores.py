@@ -30,7 +30,7 @@ class Detection(msgspec.Struct):
     longest_delay: float | None
 
 
-class Scores(msgspec.Struct):
+class ReplayScores(msgspec.Struct):
     detections: list[Detection]
     verdicts: dict[Verdict, int]
     healthy_hours: float
@@ -41,7 +41,7 @@ class Scores(msgspec.Struct):
     calibration: list[tuple[float, float, int]]  # mean probability, share true, count
 
 
-class Scorer:
+class ReplayScorer:
     def __init__(self, spool: Spool, truth: Truth, step: float) -> None:
         self._spool, self._truth, self._step = spool, truth, step
         self._raised: dict[str, list[RowSpan]] = defaultdict(list)
@@ -75,7 +75,7 @@ class Scorer:
             if self._first_naming(kind, episode.start, episode.stop) is None
         ]
 
-    def scores(self) -> Scores:
+    def scores(self) -> ReplayScores:
         lanes, kinds = self._spool.lanes, self._truth.kinds
         diagnostic = (RowSpan("", *s[1:]) for name in self._diagnostic for s in self._raised[name])
         in_alarm = merged(diagnostic, lambda earlier, later: later.start <= earlier.stop)
@@ -89,7 +89,7 @@ class Scorer:
             alarmed += int(is_healthy[painted(in_alarm, first, len(values))].sum())
             confusion += _pairs(present[labelled], values[labelled], kinds, lanes)
             bins += _bin(values[scored, :-1], present[scored, : len(lanes) - 1])
-        return Scores(
+        return ReplayScores(
             detections=[self._detection(kind) for kind in kinds if self._truth.spans[kind.name]],
             verdicts=Counter(map(self.verdict, self._spool.alarms)),
             healthy_hours=healthy * self._step / 3600,

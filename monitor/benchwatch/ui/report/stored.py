@@ -16,7 +16,6 @@ from benchwatch.ui.drawing.network import stored_version
 from benchwatch.ui.report.page import MOST_CELLS, MOST_POINTS, MOST_SPANS, write_page
 from benchwatch.ui.report.summary import ModelChange, Summary, hours_by, labelled_range
 from benchwatch_adapters.store import Store
-from benchwatch_adapters.store.journal_reading import read_journal
 from benchwatch_bn.errors import InputError
 
 
@@ -82,7 +81,7 @@ def write_stored_report(config: Config, store: Store, summary: Summary, path: Pa
 def _model_changes(store: Store, start: float, end: float, used: list[int]) -> list[ModelChange]:
     """Their times are the wall clock's, so under the data clock it is their use that tells."""
     changes = []
-    for _, _, facts in read_journal(store.database):
+    for _, _, facts in store.journal.read():
         if facts.get("type") in ("model", "rebaseline"):
             with store.database.decoding():
                 defaults = {"version": None, "cause": "rebaselined"}

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from benchwatch.history.alarms import PastAlarm
 from benchwatch.history.trends.forecast import Trend
 from benchwatch.store.series import WORDS
-from benchwatch.ui.report.scores import Scores
+from benchwatch.ui.report.scores import ReplayScores
 from benchwatch_adapters.store.records import Label
 
 NO_RECORD = "no_record"
@@ -26,7 +26,7 @@ class LabelledRange(msgspec.Struct, kw_only=True):
     log: str | None = None  # in a replay
 
 
-class Edit(msgspec.Struct, kw_only=True):
+class ListedEdit(msgspec.Struct, kw_only=True):
     rule: str
     parent: str
     child: str
@@ -38,7 +38,7 @@ class ModelChange(msgspec.Struct, kw_only=True):
     version: int | None
     cause: str
     by: str = ""
-    edits: list[Edit] = []
+    edits: list[ListedEdit] = []
 
 
 class Summary(msgspec.Struct, kw_only=True):
@@ -54,7 +54,7 @@ class Summary(msgspec.Struct, kw_only=True):
     model: int | None  # the version in use at the end
     model_changes: list[ModelChange] = []
     logs: list[str] = []
-    scores: Scores | None = None
+    scores: ReplayScores | None = None
 
 
 def labelled_range(label: Label, log: str | None = None) -> LabelledRange:

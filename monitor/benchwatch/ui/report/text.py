@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from benchwatch.history.alarms import PastAlarm
 from benchwatch.history.trends.forecast import Trend
-from benchwatch.pipeline.events import Evidence, Suspect
+from benchwatch.pipeline.events import SensorEvidence, Suspect
 from benchwatch.ui.drawing.quantities import quantity
-from benchwatch.ui.report.scores import Scores
+from benchwatch.ui.report.scores import ReplayScores
 from benchwatch.ui.report.summary import LabelledRange, ModelChange, Summary
 
 MOST_LISTED = 10
@@ -42,7 +42,7 @@ def spoken(seconds: float) -> str:
     return " ".join(f"{count} {unit}" for count, unit in parts if count) or f"{seconds:.2g} s"
 
 
-def evidence_sentence(evidence: Evidence) -> str:
+def evidence_sentence(evidence: SensorEvidence) -> str:
     observed, expected = (
         f"{value:.4g}" if isinstance(value, float) and abs(value) < 9999 else _whole(value)
         for value in (evidence.observed, evidence.expected)
@@ -114,7 +114,7 @@ def _change(clock: Clock, change: ModelChange) -> str:
     return f"{clock(change.time)}  version {change.version}: {'; '.join(filter(None, parts))}"
 
 
-def _scores(scores: Scores) -> str:
+def _scores(scores: ReplayScores) -> str:
     episodes = sum(detection.episodes for detection in scores.detections)
     missed = sum(detection.missed for detection in scores.detections)
     unknown = ", ".join(found.name for found in scores.detections if not found.is_known)

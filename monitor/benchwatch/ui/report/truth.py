@@ -20,35 +20,14 @@ class RowLabel(NamedTuple):
     faults: Mapping[str, str]
 
 
-class Truth:
+class Truth(NamedTuple):
     """`kinds` are the model's lanes and then the faults and states that only the labels know.
 
     For those the right alarm is `unexplained`, so that is their `fault`.
     """
 
-    def __init__(
-        self, labels: Iterable[RowLabel], lanes: Sequence[Lane], times: Floats, gap: float
-    ) -> None:
-        kinds = {(lane.fault, lane.state): lane for lane in lanes}
-        spans = []
-        for start, stop, states in labels:
-            spans.append(RowSpan(LABELLED, start, stop))
-            for fault, state in states.items():
-                if state != "healthy":
-                    name = fault if state == "present" else f"{fault}.{state}"
-                    unknown = Lane(name, UNEXPLAINED, state)
-                    spans.append(
-                        RowSpan(kinds.setdefault((fault, state), unknown).name, start, stop)
-                    )
-
-        def continues(earlier: RowSpan, later: RowSpan) -> bool:
-            pause = times[later.start] - times[earlier.stop - 1]
-            return later.start < earlier.stop or (later.start == earlier.stop and 0 < pause <= gap)
-
-        self.kinds = list(kinds.values())
-        self.spans: dict[str, list[RowSpan]] = defaultdict(list)
-        for span in merged(spans, continues):
-            self.spans[span.name].append(span)
+    kinds: list[Lane]
+    spans: defaultdict[str, list[RowSpan]]  # by the kind's name
 
     def holds(self, name: str, row: int) -> bool:
         return bool(overlapping(self.spans[name], row, row + 1))
@@ -58,6 +37,27 @@ class Truth:
         names = [LABELLED, *(kind.name for kind in self.kinds)]
         flags = np.column_stack([painted(self.spans[name], first, rows) for name in names])
         return flags[:, 0], flags[:, 1:]
+
+
+def truth_of(labels: Iterable[RowLabel], lanes: Sequence[Lane], times: Floats, gap: float) -> Truth:
+    kinds = {(lane.fault, lane.state): lane for lane in lanes}
+    spans = []
+    for start, stop, states in labels:
+        spans.append(RowSpan(LABELLED, start, stop))
+        for fault, state in states.items():
+            if state != "healthy":
+                name = fault if state == "present" else f"{fault}.{state}"
+                unknown = Lane(name, UNEXPLAINED, state)
+                spans.append(RowSpan(kinds.setdefault((fault, state), unknown).name, start, stop))
+
+    def continues(earlier: RowSpan, later: RowSpan) -> bool:
+        pause = times[later.start] - times[earlier.stop - 1]
+        return later.start < earlier.stop or (later.start == earlier.stop and 0 < pause <= gap)
+
+    by_name = defaultdict[str, list[RowSpan]](list)
+    for span in merged(spans, continues):
+        by_name[span.name].append(span)
+    return Truth(list(kinds.values()), by_name)
 
 
 def overlapping(spans: Sequence[RowSpan], start: int, stop: int) -> Sequence[RowSpan]:

@@ -9,7 +9,7 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from benchwatch.config import parse_config
 from benchwatch.config.schema import HttpSettings
-from benchwatch.pipeline import Pipeline, Saved
+from benchwatch.pipeline import Pipeline, SavedState
 from benchwatch.ui.page import Page
 from benchwatch.ui.page.access import Access
 from benchwatch_adapters.store import Store
@@ -35,7 +35,7 @@ async def served(folder, port=0):
         return b'{"ok": true}'
 
     with Store(folder) as store:
-        pipeline = Pipeline(config, Saved(), 0.0)
+        pipeline = Pipeline(config, SavedState(), 0.0)
         page = Page(config, pipeline, store, submit=submit, metrics=lambda: b"up 1\n")
         async with page.serving() as url, aiohttp.ClientSession(url) as client:
             yield url, client, submitted

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from benchwatch.config import parse_config
-from benchwatch.ui.drawing.network import Effect, ShownVersion
+from benchwatch.ui.drawing.network import ShownEffect, ShownVersion
 from benchwatch.ui.report import Report
 from tests.support.browser import browser_tab, drag, scrolls_sideways
 from tests.support.steps import make_steps
@@ -138,7 +138,7 @@ def sixty_nodes():
     return ShownVersion(
         number=7, time=0, cause="", beta=0.5, cases=1000, faults=faults, nodes=nodes,
         edges=edges, expert_edges=edges[::4], edits=[], coverage=None,
-        effects=[Effect(*edge, "swing", -2, None, "↓ 2 kPa") for edge in edges],
+        effects=[ShownEffect(*edge, "swing", -2, None, "↓ 2 kPa") for edge in edges],
     )  # fmt: skip
 
 

@@ -14,7 +14,7 @@ MAX_PARENTS = 30
 ROUNDING = 0.0201  # tools save 1/3 as 0.33 and 1/6 as 0.17
 
 
-class Draft:
+class NetworkBuilder:
     """A network being read."""
 
     def __init__(self) -> None:
@@ -101,6 +101,16 @@ def refuse_kinds(kinds: Sequence[tuple[str, str]]) -> None:
         raise InputError(
             f"cannot represent {nodes}{more}; remove them or turn them into ordinary chance nodes"
         )
+
+
+def tables_only(network: Network, holder: str) -> list[DiscreteNode]:
+    """The nodes, for a format that holds only tables."""
+    if lost := [node.name for node in network.nodes if not isinstance(node, DiscreteNode)]:
+        raise InputError(
+            f"{holder} would lose the continuous nodes {listed(lost)} and their edges; "
+            "a .json file holds the whole network, and a .dot file its graph"
+        )
+    return [node for node in network.nodes if isinstance(node, DiscreteNode)]
 
 
 def listed(names: Sequence[str]) -> str:

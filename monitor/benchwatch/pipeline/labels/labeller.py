@@ -1,4 +1,4 @@
-"""All that labels a bench's history, behind one face."""
+"""Every source of labels, applied to the steps and commands as they come."""
 
 import math
 from collections import Counter
@@ -12,9 +12,9 @@ from benchwatch.pipeline.answers import Outcome
 from benchwatch.pipeline.commands import Command, Rezero
 from benchwatch.pipeline.events import (
     AlarmChanged,
-    Commissioned,
+    AssumingProgress,
+    CommissioningProgress,
     Event,
-    Gathered,
     LabelChanged,
     Steps,
 )
@@ -25,22 +25,22 @@ from benchwatch.pipeline.labels.commissioning import commission
 from benchwatch.pipeline.labels.endings import Recovery, end_open, interruptions
 from benchwatch.pipeline.labels.signal import LabelSignal
 from benchwatch.pipeline.steps.screening import Screened
-from benchwatch_adapters.store.layouts import Layout
+from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import Label, just_before
 from benchwatch_bn.arrays import Flags, Floats
 
 SOON = 600  # steps after assumed health within which an alarm or a fault label withdraws it
 
 
-class LabelKeeper:
+class Labeller:
     def __init__(
         self,
         config: Config,
-        layout: Layout,
+        layout: SensorLayout,
         labels: Iterable[Label],
         timeline: int,
-        so_far: Commissioned | None,
-        gathered: Gathered | None,
+        so_far: CommissioningProgress | None,
+        gathered: AssumingProgress | None,
         after: float,
         faulty_at: float,
     ) -> None:
@@ -56,7 +56,7 @@ class LabelKeeper:
         self._has_heard_steps = False
         self._recovery = Recovery(faulty_at)
 
-    def reconfigure(self, config: Config, layout: Layout) -> None:
+    def reconfigure(self, config: Config, layout: SensorLayout) -> None:
         if _signals(config) != _signals(self._config):
             self.signal, self._has_heard_steps = LabelSignal(config), False
         self._config, self._layout = config, layout
@@ -69,13 +69,13 @@ class LabelKeeper:
         """A finished period is followed by another only when it proves too short for a model."""
         if is_needed == (self._commissioned is not None):
             return []
-        self._commissioned = Commissioned() if is_needed else None
-        return [Commissioned()]
+        self._commissioned = CommissioningProgress() if is_needed else None
+        return [CommissioningProgress()]
 
     def rebaseline(self, time: float, by: str, has_model: bool) -> list[Event]:
         events = self.end_timeline(time, "rebaselined")
         events += self.book.confirm(by, "a new baseline replaces it")
-        self._commissioned = self._commissioned or Commissioned(is_brief=has_model)
+        self._commissioned = self._commissioned or CommissioningProgress(is_brief=has_model)
         return [*events, self._commissioned]
 
     def command(self, command: Command, review: Review, present: float, now: float) -> Outcome:
@@ -141,7 +141,7 @@ class LabelKeeper:
             )
             if isinstance(outcome, Label):
                 self._commissioned = None
-                events += [*self.book.add(outcome), Commissioned()]
+                events += [*self.book.add(outcome), CommissioningProgress()]
             else:
                 self._commissioned = outcome
                 events.append(outcome)
@@ -155,7 +155,7 @@ class LabelKeeper:
         events = list[Event](self.book.close_all(time, reason))
         self.book.end_timeline()
         if self._commissioned is not None:
-            self._commissioned = Commissioned(is_brief=self._commissioned.is_brief)
+            self._commissioned = CommissioningProgress(is_brief=self._commissioned.is_brief)
             events.append(self._commissioned)
         return events + self._gather_afresh(column.key for column in self._layout.columns)
 

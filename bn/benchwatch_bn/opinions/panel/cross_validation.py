@@ -1,7 +1,7 @@
 """The labelled history laid out for trials: each view's columns, chosen anew in every fold."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from benchwatch_bn.diagnosis.departures import Departures
 from benchwatch_bn.diagnosis.held_out import HeldOut
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.errors import InputError
-from benchwatch_bn.opinions.conditions import common_conditions, usable_sensors
+from benchwatch_bn.opinions.conditions import Condition, common_conditions, usable_sensors
 from benchwatch_bn.opinions.methods.validation import Trainer, stratified_sample
 from benchwatch_bn.opinions.panel.features import Features, fit_features, trusted
 from benchwatch_bn.opinions.panel.opinion import Filter, Opinion
@@ -24,39 +24,26 @@ WHOLE = -2  # as a fold: nothing is held out
 _SELECTION_ROWS = 8000
 
 
-class Table(NamedTuple):
+class ViewColumns(NamedTuple):
     columns: Ints  # the most telling first
     x: Floats  # [step, column]
 
 
-class Study:
-    """`y` is each step's condition, or −1 where it has none that the panel learns."""
-
-    def __init__(
-        self, spec: BenchSpec, departures: Departures, held: HeldOut, tick: Callable[[float], None]
-    ) -> None:
-        self.folds, self.starts, self.seed = held.folds, held.starts, spec.seed
-        self.conditions, self.y = common_conditions(spec, held.faults, LEAST_CASES)
-        values = trusted(departures.values, departures.maps.expect(held.history).doubt)
-        points = Layout(spec).points.encode(held.readings)
-        sensors, healthy = usable_sensors(values, self.y), np.asarray(~held.faults.any(axis=1))
-        self.held_folds = np.unique(self.folds[(self.folds >= 0) & (self.y >= 0)]).tolist()
-        self.tables: dict[tuple[int, str], Table] = {}
-        for done, fold in enumerate([*self.held_folds, WHOLE], 1):
-            kept = healthy & self._training(fold)
-            rows = kept if kept.sum() >= LEAST_CASES else healthy
-            y = np.where(self._training(fold), self.y, -1)
-            self.features, layers = fit_features(
-                values, points, held.starts, sensors, y, rows, spec.seed
-            )
-            for view in VIEWS:
-                self.tables[fold, view] = self._table(self.features, layers, view, fold)
-            tick(done / (len(self.held_folds) + 1))
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    conditions: list[Condition]
+    y: Ints  # each step's condition, or −1 where it has none that the panel learns
+    folds: Ints
+    held_folds: list[int]
+    starts: Flags
+    features: Features  # fitted with nothing held out
+    tables: dict[tuple[int, str], ViewColumns]  # by fold and view
+    seed: int
 
     def rows(self, fold: int, view: str, count: int) -> tuple[Floats, Flags]:
         """The view's first `count` columns, and the steps to train on."""
         x = self.tables[fold, view].x[:, :count]
-        return x, self._training(fold) & np.isfinite(x).all(axis=1)
+        return x, _training(self.y, self.folds, fold) & np.isfinite(x).all(axis=1)
 
     def views(self) -> list[str]:
         """Those with a quarter of every condition's steps; short runs fill no window."""
@@ -91,16 +78,42 @@ class Study:
                 scores[np.ix_(out, present)] = known
         return scores
 
-    def _training(self, fold: int) -> Flags:
-        others = (self.folds >= 0) & (self.folds != fold)
-        return np.asarray((self.y >= 0) & (others | (fold == WHOLE)))
 
-    def _table(self, features: Features, layers: Floats, view: str, fold: int) -> Table:
-        columns, rows = view_columns(features, view), np.flatnonzero(self._training(fold))
-        rows = rows[stratified_sample(self.y[rows], _SELECTION_ROWS, self.seed, least=200)]
-        x = features.take(layers[rows], columns)
-        mostly = np.isfinite(x).mean(axis=0) >= 0.5 if len(x) else np.zeros(len(columns), bool)
-        x, columns = x[:, mostly], columns[mostly]
-        whole = np.isfinite(x).all(axis=1)
-        columns = columns[most_telling(x[whole], self.y[rows[whole]], MOST_COLUMNS)]
-        return Table(columns, features.take(layers, columns))
+def cross_validation(
+    spec: BenchSpec, departures: Departures, held: HeldOut, progress: Callable[[float], None]
+) -> CrossValidation:
+    conditions, y = common_conditions(spec, held.faults, LEAST_CASES)
+    values = trusted(departures.values, departures.maps.expect(held.history).doubt)
+    points = Layout(spec).points.encode(held.readings)
+    sensors, healthy = usable_sensors(values, y), np.asarray(~held.faults.any(axis=1))
+    held_folds, tables = np.unique(held.folds[(held.folds >= 0) & (y >= 0)]).tolist(), {}
+    for done, fold in enumerate([*held_folds, WHOLE], 1):
+        training = _training(y, held.folds, fold)
+        rows = healthy & training if (healthy & training).sum() >= LEAST_CASES else healthy
+        known = np.where(training, y, -1)
+        features, layers = fit_features(
+            values, points, held.starts, sensors, known, rows, spec.seed
+        )
+        sample = np.flatnonzero(training)
+        sample = sample[stratified_sample(y[sample], _SELECTION_ROWS, spec.seed, least=200)]
+        for view in VIEWS:
+            columns = _best_columns(features, view, layers[sample], y[sample])
+            tables[fold, view] = ViewColumns(columns, features.take(layers, columns))
+        progress(done / (len(held_folds) + 1))
+    return CrossValidation(
+        conditions, y, held.folds, held_folds, held.starts, features, tables, spec.seed
+    )
+
+
+def _training(y: Ints, folds: Ints, fold: int) -> Flags:
+    others = (folds >= 0) & (folds != fold)
+    return np.asarray((y >= 0) & (others | (fold == WHOLE)))
+
+
+def _best_columns(features: Features, view: str, layers: Floats, y: Ints) -> Ints:
+    columns = view_columns(features, view)
+    x = features.take(layers, columns)
+    mostly = np.isfinite(x).mean(axis=0) >= 0.5 if len(x) else np.zeros(len(columns), bool)
+    x, columns = x[:, mostly], columns[mostly]
+    whole = np.isfinite(x).all(axis=1)
+    return np.asarray(columns[most_telling(x[whole], y[whole], MOST_COLUMNS)])

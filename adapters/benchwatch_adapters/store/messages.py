@@ -46,7 +46,7 @@ class Journal:
         while rows := self._db.all(query, after, _CHUNK):
             with self._db.decoding():
                 entries = [
-                    DecodedEntry(*row, msgspec.json.decode(row[1], type=dict)) for row in rows
+                    DecodedEntry(n, body, msgspec.json.decode(body, type=dict)) for n, body in rows
                 ]
             yield from entries
             after = entries[-1].number

@@ -1,19 +1,20 @@
-"""Unlabelled running becomes assumed health, for the sensors that the model is in doubt about."""
+"""Assumed health: all of the first running, and later what the model is in doubt about."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from benchwatch.config import Config
+from benchwatch.config import Config, duration_text
 from benchwatch.pipeline import reasons
-from benchwatch.pipeline.events import AssumingProgress, Steps
+from benchwatch.pipeline.events import AssumingProgress, CommissioningProgress, Steps
 from benchwatch.pipeline.labels.book import ITSELF, LabelBook
 from benchwatch.pipeline.labels.spans import lead_up
 from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import Label, Taught
 from benchwatch_bn.arrays import Flags, Floats
 
+BRIEF_SECONDS, BRIEF_STEPS = 480.0, 60  # of commissioning after a rebaseline, whichever is longer
 SLICE = 30  # steps that are assumed together
 ROUND = 20  # slices of running from one label to the next
 MARGIN = 4  # slices on either side of any sign of trouble, which are never assumed
@@ -24,6 +25,39 @@ MOST_LABELS, FEWEST_LABELS = 200, 8  # that stand at once; the learner remembers
 STORE_SHARE = 0.3  # of `history.max_mb`, for their cases
 _UNKNOWN = 3.0  # stands for the doubt about a sensor that cannot be judged
 _RATE = 0.1  # for each slice, of the average that is a sensor's lasting departure
+
+
+def commission(
+    config: Config,
+    so_far: CommissioningProgress,
+    times: Floats,
+    starts: Flags,
+    previous: float,
+    now: float,
+) -> CommissioningProgress | Label:
+    """Count these cases, which follow one at `previous`; once there are enough, give the label."""
+    start = float(times[0]) if so_far.start is None else so_far.start
+    pauses = np.diff(times, prepend=previous)
+    lengths = np.where(starts | (pauses > config.gap), config.step, pauses)
+    seconds = so_far.seconds + np.cumsum(lengths)
+    brief = max(BRIEF_SECONDS, BRIEF_STEPS * config.step)
+    period = min(config.commissioning, brief) if so_far.is_brief else config.commissioning
+    last = int(np.searchsorted(seconds, period - config.step / 2))
+    if last == len(times):
+        return CommissioningProgress(
+            start=start, seconds=float(seconds[-1]), is_brief=so_far.is_brief
+        )
+    return Label(
+        id=f"commissioning-{start:.3f}-{now:.0f}",
+        start=start,
+        end=float(times[last]),
+        by=ITSELF,
+        note=f"the first {duration_text(period)} of running",
+        time=now,
+        commissioning=True,
+        assumed=True,
+        unscreened=True,
+    )
 
 
 class _Slice(NamedTuple):

@@ -18,10 +18,9 @@ from benchwatch.pipeline.events import (
     LabelChanged,
     Steps,
 )
-from benchwatch.pipeline.labels.assuming import HealthAssumer, surplus
+from benchwatch.pipeline.labels.assuming import HealthAssumer, commission, surplus
 from benchwatch.pipeline.labels.book import ITSELF, SIGNAL, LabelBook, with_current_names
 from benchwatch.pipeline.labels.commands import LEVEL_CASES, Review, carry_out, rezero_label
-from benchwatch.pipeline.labels.commissioning import commission
 from benchwatch.pipeline.labels.endings import Recovery, end_open, interruptions
 from benchwatch.pipeline.labels.signal import LabelSignal
 from benchwatch.pipeline.steps.screening import Screened

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchwatch.config import load_config
+from benchwatch.logs.replaying import COMMISSIONING_STEPS
 from benchwatch_adapters.store import Store
 from tests.support.daemon import Rig, benchwatch
 from tests.support.engines import RealEngine
@@ -91,7 +92,7 @@ def test_across_a_restart_the_daemon_learns_what_a_replay_learns(tmp_path):
     commissioning, first = plant.rows(301), plant.rows(400, loads=(150, 230))
     plant.time += 7200
     second = plant.rows(340, loads=(150, 230))
-    faulty = plant.rows(620, loads=(150, 230)) + plant.rows(40, True, loads=(150, 230))
+    faulty = plant.rows(480, loads=(150, 230)) + plant.rows(40, True, loads=(150, 230))
     log = write_rows(tmp_path / "log.csv", commissioning + first + second + faulty)
     table, summary = tmp_path / "replay.csv", tmp_path / "summary.json"
     with Rig(tmp_path, CONFIG) as rig:
@@ -110,11 +111,17 @@ def test_across_a_restart_the_daemon_learns_what_a_replay_learns(tmp_path):
         assert rig.daemon.stop() == 0
         events, model = rig.heard("events"), rig.heard("model")[-1]
     with Store(Path(load_config(rig.config).state_dir)) as store:
-        labels = [(label.start, label.end, label.note) for label in store.labels.all()]
+        labels = store.labels.all()
 
-    replayed, step = json.loads(summary.read_text()), list(csv.DictReader(table.open()))[-1]
+    replayed, step = (
+        json.loads(summary.read_text()),
+        list(csv.DictReader(table.read_text().splitlines()))[-1],
+    )
     assert len(labels) == 2
-    assert labels == [(x["start"], x["end"], x["note"]) for x in replayed["labels"]]
+    # A replay takes up a new model only after its block of steps.
+    starts = [pytest.approx(x["start"], abs=COMMISSIONING_STEPS) for x in replayed["labels"]]
+    assert [label.start for label in labels] == starts
+    assert [(x.end, x.note) for x in labels] == [(x["end"], x["note"]) for x in replayed["labels"]]
     assert model["version"] == replayed["model"]
     raised = [(e["alarm"], e["bench_time"]) for e in events if e["cause"] == "raised"]
     assert raised == [(alarm["alarm"], alarm["raised"]) for alarm in replayed["alarms"]]

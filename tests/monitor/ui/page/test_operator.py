@@ -114,6 +114,8 @@ def test_a_label_is_what_was_typed_and_can_be_undone(pump, tab):
     expect(tab.get_by_role("status")).to_contain_text(
         re.compile(r"is added.* from [-\d]+ 23:.* as overheat")
     )
+    expect(card).to_contain_text("Weight is in nats: each 2.3 is tenfold evidence")
+    expect(tab.locator("body")).not_to_contain_text(re.compile(r"[0-9a-f]{32}|\d\.\d+ min"))
     button(card, "Undo label").click()
     expect(card).not_to_contain_text("✓ Labelled")
     expect(tab.locator("#labels li")).to_have_count(1)
@@ -165,6 +167,8 @@ def test_versions_keep_their_layout_and_a_held_one_is_shown(pump, tab):
     pump.daemon.until(has_learned)
     expect(tab.locator("#model h2")).to_contain_text("(not in use)")
     expect(tab.locator(".about")).to_contain_text("learned new cases")
+    expect(tab.locator("#model")).to_contain_text(re.compile(r"β = [\d.]+ \(near 0 edges change"))
+    expect(tab.locator("#model")).to_contain_text("predict the readings better (its gain, in nats)")
     expect(tab.locator(".edge.fresh.near").first).to_be_attached()
     assert list(map(place_of, nodes)) == places
 

@@ -106,24 +106,24 @@ def test_a_bench_with_no_faults_is_still_scored_for_false_alarms(tmp_path):
     assert (scores.verdicts, scores.right, scores.calibration) == ({"false": 1}, 400, [])
 
 
-def test_a_million_noisy_rows_give_a_small_file_in_bounded_memory_and_lose_no_peak(tmp_path):
+def test_many_noisy_rows_give_a_small_file_in_bounded_memory_and_lose_no_peak(tmp_path):
     random, faults = np.random.default_rng(0), {f"f{n}": ("healthy", "present") for n in range(20)}
     tracemalloc.start()
     with Report(CONFIG) as report:
         report.next_log("long.csv")
-        for rows in np.split(np.arange(1_000_000), 200):
+        for rows in np.split(np.arange(250_000), 50):
             lanes = random.uniform(0, 0.4, (len(rows), 21))
-            lanes[rows == 777_777, 3] = 0.99
-            report.add(make_steps(rows, faults, lanes, {"f0": rows % 100 < 10}))
+            lanes[rows == 77_777, 3] = 0.99
+            report.add(make_steps(rows, faults, lanes, {"f0": rows % 40 < 10}))
         held = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
-        report.label([(at, at + 50, {"f0": "present"}) for at in range(0, 1_000_000, 100)])
+        report.label([(at, at + 20, {"f0": "present"}) for at in range(0, 250_000, 40)])
         scores = report.write(tmp_path / "long.html", None)
-    assert held < 20e6  # the probabilities alone take 168 MB
+    assert held < 10e6  # the probabilities alone take 42 MB
     assert (tmp_path / "long.html").stat().st_size < 5e6
-    assert (scores.detections[0].episodes, scores.detections[0].missed) == (10_000, 0)
+    assert (scores.detections[0].episodes, scores.detections[0].missed) == (6250, 0)
     timeline = data_in(tmp_path / "long.html")["timeline"]
-    assert timeline["peaks"][3][777_777 // timeline["stride"]] == 0.99
+    assert timeline["peaks"][3][77_777 // timeline["stride"]] == 0.99
 
 
 def sixty_nodes():

@@ -172,3 +172,15 @@ def test_without_cases_there_is_nothing_to_choose(tmp_path):
     rig.command("shelve", alarm="clog")
     rig.restart('step = "300ms"\n' + with_pressure('unit = "bar"'))
     assert rig.state("clog") == "shelved"
+
+
+@pytest.mark.parametrize("named", ["pressure", "twin"])
+def test_a_labelled_fault_is_named_though_two_sensors_carry_its_signal(tmp_path, named):
+    twin = '[sensors.twin]\ntopic = "pump"\nfield = "pressure"\n[faults.clog]'
+    rig = Rig(PUMP.replace("[faults.clog]", twin).replace("{ pressure", "{ " + named), tmp_path)
+    columns = [0, 1, 2, 3, 1]
+    rig.feed(np.vstack([pump_rows(600), pump_rows(200, 1, pressure=-30)])[:, columns])
+    rig.command("label", faults={"clog": "present"}, start=rig.now - 200, end=rig.now - 1)
+    rig.learn()
+    rig.feed(np.vstack([pump_rows(300, 2), pump_rows(200, 3, pressure=-30)])[:, columns])
+    assert rig.raised() == ["clog"]

@@ -2,6 +2,7 @@
 
 import resource
 import subprocess
+import sys
 import time
 
 DATA_SETS = ("hydraulic_pump", "tep", "cmapss", "skab")
@@ -15,6 +16,13 @@ def row(*cells):
     """A true or false cell says whether a target is met."""
     words = {"True": "met", "False": "**missed**"}
     print(f"| {' | '.join(words.get(str(cell), str(cell)) for cell in cells)} |", flush=True)
+
+
+def run_parts(*parts):
+    """Those that the arguments name, or else all."""
+    for part in parts:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
 
 
 def cpu_seconds(work):

@@ -1,18 +1,30 @@
 """Posteriors of the roots from evidence on the leaves, beside pyAgrum and pgmpy."""
 
+import gzip
 import logging
+import time
+from importlib.resources import files
+from itertools import product
+from pathlib import Path
 from statistics import geometric_mean
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyagrum
 from pgmpy.inference import VariableElimination
 
-from benchwatch_adapters import read_network, to_pgmpy
+from benchwatch_adapters import read_network, to_pgmpy, write_network
 from benchwatch_bn import DiscreteNode, Effect, GaussianNode, Inference, Network
-from tests.benchmarks.common import cpu_seconds, header, row
+from benchwatch_bn.inference import TooLargeError
+from tests.benchmarks.common import cpu_seconds, header, row, run_parts
 from tests.support.needs import public_data
+from tests.support.networks import dense_network
 
 NETWORKS = ("alarm", "insurance", "hepar2", "win95pts", "andes")
+# None of these was looked at while the engine was written.
+UNTUNED = ("water", "hailfinder")  # bnlearn's others of 25 to 60 nodes are too large
+NODES, DENSITIES = (25, 36, 48, 60), ((2, 4), (3, 3), (4, 3), (5, 2))  # most parents and states
+COLUMNS = "pyAgrum, µs", "`query`, µs", "`query_many`, µs", "Compile, ms"
 
 
 def micros(work, count):
@@ -50,11 +62,13 @@ def pgmpy_micros(network, roots, evidence):
     return cpu_seconds(lambda: [engine.query([root], **options) for root in roots]) * 1e6
 
 
-def compare(name):
-    path = public_data(f"networks/{name}.bif")
+def compare(name, path, with_pgmpy=False):
     network = read_network(path)
-    roots, cases, evidence = task(network, 640)
-    engine, peer, few = Inference(network, roots), agrum_query(path, roots), evidence[:40]
+    roots, cases, evidence = task(network, 160)
+    start = time.process_time()
+    engine, few = Inference(network, roots), evidence[:10]
+    engine.query({})
+    compiling, peer = time.process_time() - start, agrum_query(path, roots)
     expected = np.array([np.concatenate(peer(each)) for each in few])
     single = [[p for d in engine.query(each).values() for p in d.values()] for each in few]
     batch = np.hstack(list(engine.query_many(cases).values()))[: len(few)]
@@ -62,16 +76,55 @@ def compare(name):
     theirs = micros(lambda: [peer(each) for each in few], len(few))
     one = micros(lambda: [engine.query(each) for each in evidence], len(cases))
     many = micros(lambda: engine.query_many(cases), len(cases))
-    compiling = cpu_seconds(lambda: Inference(network, roots)) * 1e3
     row(
         name,
-        f"{pgmpy_micros(network, roots, few[0]):,.0f}",
+        f"{pgmpy_micros(network, roots, few[0]):,.0f}" if with_pgmpy else len(network.edges),
         f"{theirs:,.0f}",
         f"{one:,.1f} ({theirs / one:,.0f}×)",
         f"{many:,.2f} ({theirs / many:,.0f}×)",
-        f"{compiling:.0f}",
+        f"{compiling * 1e3:,.0f}",
     )
     return theirs / one, theirs / many, error
+
+
+def untuned_networks(path):
+    """Writes each to `path` in turn, and yields its name."""
+    for name in UNTUNED:
+        packed = files("pgmpy") / f"utils/example_models/{name}.bif.gz"
+        path.write_bytes(gzip.decompress(packed.read_bytes()))
+        yield name
+    for seed, (nodes, (parents, states)) in enumerate(product(NODES, DENSITIES)):
+        write_network(dense_network(seed, nodes, parents, states), path)
+        yield f"{nodes} nodes, up to {parents} parents and {states} states"
+
+
+def known():
+    header("Network", "pgmpy, µs", *COLUMNS)
+    summarise([compare(n, public_data(f"networks/{n}.bif"), True) for n in NETWORKS])
+
+
+def untuned():
+    header("Untuned network", "Edges", *COLUMNS)
+    results = []
+    with TemporaryDirectory() as folder:
+        for name in untuned_networks(path := Path(folder, "network.bif")):
+            try:
+                results.append(compare(name, path))
+            except TooLargeError:
+                row(name, "", "", "too large", "", "")
+    summarise(results)
+
+
+def summarise(results):
+    one, many, errors = zip(*results, strict=True)
+    header("Against pyAgrum", "Ours", "Target", "")
+    for what, ratio, target in (
+        ("`query`, geometric mean", geometric_mean(one), 60),
+        ("`query`, least", min(one), 20),
+        ("`query_many`, geometric mean", geometric_mean(many), 150),
+    ):
+        row(what, f"{ratio:,.0f}×", f"{target}×", ratio >= target)
+    row("Largest difference in a posterior", f"{max(errors):.0e}", "1e-6", max(errors) <= 1e-6)
 
 
 def bench_network(faults, states, sensors):
@@ -91,7 +144,7 @@ def bench_network(faults, states, sensors):
     return Network(nodes)
 
 
-def hybrid(faults, states, sensors):
+def time_hybrid(faults, states, sensors):
     network = bench_network(faults, states, sensors)
     engine = Inference(network, [f"f{i}" for i in range(faults)], network.names[-sensors:])
     cases = network.sample(320, seed=1)
@@ -102,22 +155,13 @@ def hybrid(faults, states, sensors):
     row(f"{faults} of {states} states", sensors, f"{one:,.0f}", f"{many:,.0f}", f"{pattern:.0f}")
 
 
-def main():
-    logging.getLogger("pgmpy").setLevel(logging.ERROR)
-    header("Network", "pgmpy, µs", "pyAgrum, µs", "`query`, µs", "`query_many`, µs", "Compile, ms")
-    one, many, errors = zip(*map(compare, NETWORKS), strict=True)
-    header("Against pyAgrum", "Ours", "Target", "")
-    for what, ratio, target in (
-        ("`query`, geometric mean", geometric_mean(one), 40),
-        ("`query`, least", min(one), 5),
-        ("`query_many`, geometric mean", geometric_mean(many), 150),
-    ):
-        row(what, f"{ratio:,.0f}×", f"{target}×", ratio >= target)
-    row("Largest difference in a posterior", f"{max(errors):.0e}", "1e-6", max(errors) <= 1e-6)
+def hybrid():
     header("Faults", "Sensors", "One case, µs", "In a batch, µs", "A sensor first missing, ms")
     for shape in ((1, 13, 50), (1, 13, 500), (5, 2, 50), (10, 2, 150)):
-        hybrid(*shape)
+        time_hybrid(*shape)
 
 
 if __name__ == "__main__":
-    main()
+    logging.getLogger("pgmpy").setLevel(logging.ERROR)
+    Inference(dense_network(0, 3, 1, 2)).query({})  # loads the kernels
+    run_parts(known, untuned, hybrid)

@@ -33,6 +33,18 @@ def random_network(seed, discrete=5, continuous=0):
     return Network(nodes[i] for i in random.permutation(len(nodes)))
 
 
+def dense_network(seed, nodes, most_parents, most_states):
+    """One node in eight is a root. Parents come from anywhere, and no table has a zero."""
+    random, made = np.random.default_rng(seed), []
+    for i in range(nodes):
+        count = 0 if random.random() < 1 / 8 else random.integers(1, most_parents + 1)
+        parents = [made[j] for j in random.permutation(i)[:count]]
+        states = tuple(f"s{j}" for j in range(random.integers(2, most_states + 1)))
+        table = random.dirichlet(np.ones(len(states)), [len(p.states) for p in parents])
+        made.append(DiscreteNode(f"n{i}", states, tuple(p.name for p in parents), table))
+    return Network(made)
+
+
 def _some(random, names):
     return tuple(names[i] for i in random.permutation(len(names))[: random.integers(4)])
 

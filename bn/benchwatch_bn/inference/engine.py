@@ -1,9 +1,11 @@
 """Exact posteriors, by name or for arrays of cases."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from itertools import accumulate
 from math import inf, isnan, nan
 from numbers import Real
+from struct import pack
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError, suggestion
 from benchwatch_bn.graph import DiscreteNode, Graph
 from benchwatch_bn.graph.cases import MAX_VALUE, as_cases, check_values
+from benchwatch_bn.inference.circuit import OneCase
 from benchwatch_bn.inference.programs import Programs
 
 
@@ -57,28 +60,22 @@ class Inference:
         }
         starts = accumulate((len(states[name]) for name in self.targets), initial=0)
         self._layout = [(n, states[n], i) for n, i in zip(self.targets, starts, strict=False)]
+        self._packed: dict[tuple[str, str | None], bytes] = {
+            (name, state): pack("=II", column, code)
+            for name, column in self._columns.items()
+            for code, state in enumerate((None, *states.get(name, ())))
+        }
         self._blank = np.full((1, len(network.names)), nan)
 
     def query(self, evidence: Mapping[str, str | float | None]) -> dict[str, dict[str, float]]:
         """{target: {state: probability}}, given states by name and continuous readings."""
-        case = self._blank.copy()
-        cells, codes = case[0].data, self._codes  # a memoryview is the cheapest way in
-        for name, value in evidence.items():
-            try:
-                column, indices = codes[name]
-                number = indices.get(value)
-            except (KeyError, TypeError):
-                number = None
-            if number is None:
-                column, number = self._reading(name, value)
-            cells[column] = number
-        p = self._run(case).ravel().tolist()
-        if p[-1] == -inf:
-            raise self._impossible(case[0], "the evidence")
-        return {
-            name: {states[0]: p[i], states[1]: p[i + 1]}  # four times as fast as the general form
+        p = self._by_states(evidence) or self._by_readings(evidence)
+        return {  # a literal is four times as fast as the general form
+            name: {states[0]: p[i], states[1]: p[i + 1]}
             if len(states) == 2
-            else dict(zip(states, p[i : i + len(states)], strict=False))
+            else {states[0]: p[i], states[1]: p[i + 1], states[2]: p[i + 2]}
+            if len(states) == 3
+            else dict(zip(states, p[i : i + len(states)]))  # noqa: B905
             for name, states, i in self._layout
         }
 
@@ -98,6 +95,35 @@ class Inference:
             check_values(self.network, rows, self._programs.continuous)
         answers = self._run(rows)
         return Answer(answers[:-1].T, answers[-1])
+
+    def _by_states(self, evidence: Mapping[str, Any]) -> list[float] | None:
+        """The short way, for known states alone, and evidence that is not nearly impossible."""
+        try:
+            readings = b"".join(map(self._packed.__getitem__, evidence.items()))
+        except (KeyError, TypeError):
+            return None
+        return None if self._one_case is None else self._one_case.posteriors(readings)
+
+    @cached_property
+    def _one_case(self) -> OneCase | None:
+        return None if len(self._programs.continuous) else OneCase(self._programs.for_one_case())
+
+    def _by_readings(self, evidence: Mapping[str, Any]) -> list[float]:
+        case = self._blank.copy()
+        cells, codes = case[0].data, self._codes  # a memoryview is the cheapest way in
+        for name, value in evidence.items():
+            try:
+                column, indices = codes[name]
+                number = indices.get(value)
+            except (KeyError, TypeError):
+                number = None
+            if number is None:
+                column, number = self._reading(name, value)
+            cells[column] = number
+        answers: list[float] = self._run(case).ravel().tolist()
+        if answers[-1] == -inf:
+            raise self._impossible(case[0], "the evidence")
+        return answers
 
     def _run(self, cases: Floats) -> Floats:
         answers = self._programs.run(cases)

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from threading import RLock
 from typing import Any, TypeVar
@@ -11,14 +12,15 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats, Ints, distinct_rows
 from benchwatch_bn.graph import Graph
 from benchwatch_bn.inference.arithmetic import Scope
-from benchwatch_bn.inference.circuit import BAD_STATE, Circuit, evaluate
-from benchwatch_bn.inference.compiler import compile_circuit
+from benchwatch_bn.inference.circuit import BAD_STATE, LANES, Circuit, evaluate
+from benchwatch_bn.inference.compiler import LANES_COST, compile_circuit
+from benchwatch_bn.inference.elimination import TooLargeError
 from benchwatch_bn.inference.gaussians import Gaussians, flatten, log_likelihoods
-from benchwatch_bn.inference.lanes import LANES
 from benchwatch_bn.inference.residuals import linked_families, residuals
 
 CACHE_BYTES = 32 * 2**20
 _BLOCK_ENTRIES = 2**17  # likelihoods held at once
+_WORTH_SPREADING = 3000  # terms
 _NO_LIKELIHOODS = np.zeros((0, 0))
 
 Part = TypeVar("Part", bound=tuple[Any, ...])
@@ -49,6 +51,16 @@ class Programs:
             answer[-1] += shifts
             answers[:, rows] = answer
         return answers
+
+    def for_one_case(self) -> Circuit:
+        """The faster of the plain and the spread circuit, where no reading is continuous."""
+        plain = self._complete[0]
+        if len(plain.terms) >= _WORTH_SPREADING:
+            with suppress(TooLargeError):
+                spread = compile_circuit(self._network, self._targets, self._discrete, (), True)
+                if LANES_COST * len(spread.terms) < len(plain.terms):
+                    return spread
+        return plain
 
     def _blocks(self, cases: Floats) -> Iterator[tuple[tuple[Circuit, Gaussians], Ints]]:
         missing = np.isnan(cases[:, self.continuous])

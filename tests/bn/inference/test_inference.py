@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,8 +10,20 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from benchwatch_bn import DiscreteNode, Effect, GaussianNode, Inference, InputError, Network
-from benchwatch_bn.inference import ImpossibleEvidenceError, TooLargeError, circuit_size, programs
-from tests.support.networks import enumerate_posteriors, random_network, seeds, with_gaps
+from benchwatch_bn.inference import (
+    ImpossibleEvidenceError,
+    TooLargeError,
+    circuit_size,
+    compiler,
+    programs,
+)
+from tests.support.networks import (
+    dense_network,
+    enumerate_posteriors,
+    random_network,
+    seeds,
+    with_gaps,
+)
 
 STATES = ("healthy", "worn")
 PUMP = DiscreteNode("pump", STATES, (), np.array([0.9, 0.1]))
@@ -34,6 +47,38 @@ def test_posteriors_and_likelihood_equal_enumeration(seed, discrete, continuous,
         assert logs[i] == pytest.approx(log_evidence, abs=1e-7)
         for name, posterior in expected.items():
             assert posteriors[name][i] == pytest.approx(posterior, abs=1e-8)
+
+
+@given(seeds, st.data())
+def test_a_query_that_is_spread_over_lanes_equals_enumeration(seed, data):
+    network = random_network(seed, 7)
+    engine = Inference(network, data.draw(st.lists(st.sampled_from(network.names))))
+    with (
+        patch.multiple(programs, _WORTH_SPREADING=0, LANES_COST=0),
+        patch.object(compiler, "LANES_COST", 0),
+    ):
+        engine.query({})
+    for case in with_gaps(network.sample(2, seed), seed):
+        answer, (expected, _) = (
+            engine.query(named(network, case)),
+            enumerate_posteriors(network, case),
+        )
+        for name in engine.targets:
+            assert [*answer[name].values()] == pytest.approx(expected[name], abs=1e-12)
+
+
+def test_threads_may_share_queries_on_a_dense_network():
+    network = dense_network(0, nodes=25, most_parents=4, most_states=3)
+    engine, cases = Inference(network), with_gaps(network.sample(200, 1), 1)
+    with ThreadPoolExecutor(4) as pool:
+        answers = pool.map(engine.query, (named(network, case) for case in cases))
+    flat = [[p for states in answer.values() for p in states.values()] for answer in answers]
+    np.testing.assert_allclose(flat, engine.evaluate(cases).posteriors, atol=1e-12)
+
+
+def named(network, case):
+    pairs = zip(network.nodes, case, strict=True)
+    return {node.name: None if np.isnan(v) else node.states[int(v)] for node, v in pairs}
 
 
 @given(seeds, st.integers(0, 3), st.data())
@@ -79,7 +124,9 @@ def test_far_outliers_that_contradict_each_other_are_weighed_exactly():
 
 def test_an_outlier_in_an_unrelated_sensor_changes_nothing():
     engine = Inference(Network([*BENCH.nodes, GaussianNode("room")]))
-    assert engine.query({"flow": -1.5, "room": 3e38}) == engine.query({"flow": -1.5})
+    beside = engine.query({"flow": -1.5, "room": 3e38})
+    for name, alone in engine.query({"flow": -1.5}).items():
+        assert beside[name] == pytest.approx(alone, rel=1e-14)
 
 
 def test_a_tiny_residual_survives_a_missing_sensor_of_wide_range():

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from benchwatch.learning import labelled_cases
+from benchwatch.learning import labelled_cases, panel
 from benchwatch.learning.ledger import read_ledger
 from benchwatch.learning.versions import hold_version
 from benchwatch.pipeline.events import LabelChanged, Steps
@@ -131,6 +131,17 @@ def test_a_withdrawal_gives_the_earlier_model_without_learning_all_again(rig, by
     monkeypatch.delattr(DiagnosisLearner, "learn")
     assert (assumed(rig), rig.learn()) == ([], True)
     assert load_model(rig.config, rig.store).diagnosis.to_bytes() == before
+
+
+def test_second_opinions_outlast_an_assumption_unless_it_was_a_fault(rig, monkeypatch):
+    run(rig, 2, **FAST)
+    (label,), ledger = assumed(rig), read_ledger(rig.store)
+    ledger.panel = ledger.taught
+    monkeypatch.setattr(panel, "_fitting", lambda *_: "the stored panel")
+    rig.command("retract", label=label.id)
+    assert panel.standing_panel(rig.store, ledger, rig.trainer.inputs())
+    rig.command("label", faults={"clog": "present"}, start=label.end - 60, end=label.end)
+    assert not panel.standing_panel(rig.store, ledger, rig.trainer.inputs())
 
 
 def test_a_later_alarm_leaves_it_and_retracting_commissioning_does_not(rig):

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 BENCHMARKS = (
     "engines",
@@ -17,6 +18,7 @@ BENCHMARKS = (
     "inference",
     "commands",
     "daemon",
+    "week",
     "mqtt_ingest",
     "logs",
     "trials",
@@ -28,6 +30,8 @@ if "BENCH_DATA" not in os.environ:
 failed = []
 for name in sys.argv[1:] or BENCHMARKS:
     print(f"\n## {name}", flush=True)
+    started = time.monotonic()
     if subprocess.run([sys.executable, "-m", f"{__package__}.{name}"]).returncode:
         failed.append(name)
+    print(f"\n`{name}` took {time.monotonic() - started:.0f} s.", flush=True)
 sys.exit(f"These did not finish: {', '.join(failed)}" if failed else 0)

@@ -1,4 +1,4 @@
-"""`train` and `replay` as whole commands, against scikit-learn and river."""
+"""Whole commands: `train` and `replay` against scikit-learn and river, and each on two sizes."""
 
 import shutil
 import subprocess
@@ -10,8 +10,16 @@ from tempfile import TemporaryDirectory
 import polars as pl
 from river.naive_bayes import GaussianNB
 
-from tests.benchmarks.common import command_seconds, cpu_seconds, header, row
+from tests.benchmarks.common import (
+    command_seconds,
+    compile_sources,
+    cpu_seconds,
+    header,
+    row,
+    run_parts,
+)
 from tests.support.daemon import BENCHWATCH, benchwatch
+from tests.support.engines import RealEngine
 from tests.support.needs import public_data
 
 FOREST = """
@@ -20,6 +28,13 @@ rows = pandas.read_csv(sys.argv[1])
 forest = sklearn.ensemble.RandomForestClassifier(300, n_jobs=-1, random_state=0)
 forest.fit(rows.drop(columns=["time", "run", "label"]), rows["label"])
 """
+BOOSTED = """
+import sys, types, polars, tests.benchmarks.engines_peers as peers
+engine = types.SimpleNamespace(operating_points=sys.argv[2].split(), evidence=sys.argv[3].split())
+rows = polars.read_csv(sys.argv[1], infer_schema_length=None)
+peers.Detector(peers.BoostedResiduals, False, engine, rows)
+"""
+START = 1_700_000_000
 PEAK_MEMORY = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
@@ -32,13 +47,25 @@ def fastest(*command, before=lambda: None):
     return min(before() or command_seconds(*command)[0] for _ in range(3))
 
 
-def training(folder, name):
+def training(name, arguments, peer, peer_command):
+    ours = fastest(BENCHWATCH, "train", *arguments, before=lambda: forget(arguments[0]))
+    theirs = fastest(sys.executable, "-c", *peer_command)
+    figures = f"{ours:.1f} s ({theirs / ours:.1f}×)", f"{theirs:.1f} s, {peer}"
+    row(f"`train` on {name}", *figures, "2×", theirs >= 2 * ours)
+
+
+def training_on_faults(folder, name):
     log, config = public_data(f"{name}/train.csv.gz"), folder / f"{name}.toml"
     benchwatch("init", "--from-log", log, "--label", "label", "--ignore", "run", "-o", config)
-    ours = fastest(BENCHWATCH, "train", config, log, before=lambda: forget(config))
-    theirs = fastest(sys.executable, "-c", FOREST, log)
-    peer = f"{theirs:.1f} s, random forest on every core"
-    row(f"`train` on {name}", f"{ours:.1f} s", peer, "faster", ours < theirs)
+    training(name, (config, log), "random forest on every core", (FOREST, log))
+
+
+def training_on_health(folder, name):
+    """The peer is the cheaper of its two forms, with the held-out fits that set its limits."""
+    engine = RealEngine(name, folder)
+    log, roles = engine.log("train"), map(" ".join, (engine.operating_points, engine.evidence))
+    peer = "boosted residuals on every core"
+    training(name, (engine.config, log, "--healthy"), peer, (BOOSTED, log, *roles))
 
 
 def forget(config):
@@ -70,20 +97,28 @@ def replaying(folder):
         row(f"`replay` on tep, {what}", ours, peer_rate, "2×", rate >= 2 * theirs)
 
 
-def growth(folder):
-    config = folder / "engine.toml"
-    benchwatch("init", "--profile", "engine", "-o", config)
-    header("Simulated log", "`train`", "`replay`", "`replay --report`")
-    for hours in (12, 120):
-        log = folder / f"{hours}.csv"
-        benchwatch("simulate", "--duration", f"{hours}h", "--out", log)
-        forget(config)
-        commands = (
-            ("train", config, log),
-            ("replay", config, log, "--out", folder / "out.csv"),
-            ("replay", config, log, "--report", folder / "out.html"),
-        )
-        row(f"{hours * 3600:,} rows", *(cost(BENCHWATCH, *command) for command in commands))
+def costs_on(folder, hours):
+    """By command. The log is of the simulated engine, with each of its faults."""
+    config, sister, log = folder / "engine.toml", folder / "sister.toml", folder / "log.csv"
+    for each in (config, sister):
+        benchwatch("init", "--profile", "engine", "-o", each)
+    hour = "--from", START, "--to", START + 3600
+    commands = {
+        "simulate": ("--duration", f"{hours}h", "--start", START, "--out", log),
+        "train": (config, log),
+        "replay": (config, log, "--out", folder / "out.csv"),
+        "replay --report": (config, log, "--report", folder / "out.html"),
+        "export": (config, *hour, "-o", folder / "hour.csv"),
+        "report": (config, "-o", folder / "report.html"),
+        "model show": (config,),
+        "model export": (config, folder / "engine.model"),
+        "model import": (sister, folder / "engine.model"),
+        "rezero": (config, "oil_pressure", "--at", START + 3600 * hours),
+    }
+    return {
+        name: cost(BENCHWATCH, *name.split(" --")[0].split(), *arguments)
+        for name, arguments in commands.items()
+    }
 
 
 def cost(*command):
@@ -92,14 +127,23 @@ def cost(*command):
     return f"{time.perf_counter() - start:.1f} s, {float(peak):.0f} MB"
 
 
-def main():
+def peers():
+    header("Whole command", "benchwatch", "Peer", "Target", "")
     with TemporaryDirectory() as name:
-        header("Whole command", "benchwatch", "Peer", "Target", "")
         for data_set in ("skab", "tep"):
-            training(Path(name), data_set)
+            training_on_faults(Path(name), data_set)
+        training_on_health(Path(name), "seat_leon")
         replaying(Path(name))
-        growth(Path(name))
+
+
+def sizes():
+    with TemporaryDirectory() as first, TemporaryDirectory() as second:
+        small, large = costs_on(Path(first), 3), costs_on(Path(second), 30)
+    header("Command", "A log of 10,800 rows", "Of 108,000 rows")
+    for name in small:
+        row(f"`{name}`", small[name], large[name])
 
 
 if __name__ == "__main__":
-    main()
+    compile_sources()
+    run_parts(peers, sizes)

@@ -1,15 +1,17 @@
 """Tables and timers that every benchmark shares."""
 
+import compileall
 import resource
 import subprocess
 import sys
 import time
+from importlib import import_module
 
 DATA_SETS = ("hydraulic_pump", "tep", "cmapss", "skab")
 
 
 def header(*columns):
-    print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
+    print(f"\n| {' | '.join(map(str, columns))} |\n{'|---' * len(columns)}|", flush=True)
 
 
 def row(*cells):
@@ -23,6 +25,12 @@ def run_parts(*parts):
     for part in parts:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
+
+
+def compile_sources():
+    """To bytecode, as installing does for the peers. An editable install may lack it."""
+    for package in ("benchwatch", "benchwatch_adapters", "benchwatch_bn"):
+        compileall.compile_dir(import_module(package).__path__[0], quiet=1)
 
 
 def cpu_seconds(work):

@@ -13,9 +13,11 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchwatch.config import load_config
 from benchwatch.config.profiles import profile_text
+from benchwatch.learning import Trainer
 from benchwatch.simulator import Engine
-from tests.benchmarks.common import command_seconds, header, row
+from tests.benchmarks.common import command_seconds, compile_sources, header, row, run_parts
 from tests.support.daemon import BENCHWATCH, Rig, benchwatch
 from tests.support.firehose import Firehose, packet
 from tests.support.trials.journal import open_store
@@ -55,6 +57,17 @@ client.loop_forever()
 def cpu_clock(process):
     """To the nanosecond, where /proc/PID/stat counts in hundredths."""
     return time.clock_gettime((~process.pid << 3) | 2)  # as clock_getcpuclockid(3) builds it
+
+
+def resident(*processes):
+    return sum(psutil.Process(each.pid).memory_info().rss for each in processes) / MB
+
+
+def resident_at_rest(rig):
+    """Once any worker has gone, and freed memory has been given back."""
+    rig.daemon.until(lambda: not rig.daemon.workers())
+    time.sleep(1)
+    return resident(rig.daemon.process)
 
 
 def wide_readings(count, sensors, seed):
@@ -140,7 +153,7 @@ def aiomqtt_rate(rig, *load):
 
 def throughput():
     loads = {
-        "500/s, in bursts of 50": (50, 500, 50, 30),
+        "500/s, in bursts of 50": (50, 500, 50, 15),
         "5,000/s, in bursts of 50": (50, 5000, 50, 6),
         "5,000/s, evenly spread": (50, 5000, 1, 6),
         "50,000/s": (50, 50_000, 500, 3),
@@ -152,7 +165,13 @@ def throughput():
         for name, load in loads.items():
             ratio = ours[name] / (peer := aiomqtt_rate(rig, *load))
             figures = f"{ours[name]:,.0f} ({ratio:.1f}×)", f"aiomqtt {peer:,.0f}"
-            row(f"Messages per CPU-second, 50 sensors, {name}", *figures, "2×", ratio >= 2)
+            least = 4.2 if name == "5,000/s, in bursts of 50" else 2
+            row(
+                f"Messages per CPU-second, 50 sensors, {name}",
+                *figures,
+                f"{least}×",
+                ratio >= least,
+            )
 
 
 def latency(seconds=30):
@@ -179,7 +198,7 @@ def latency(seconds=30):
     median, p99 = 1000 * np.percentile(delays, [50, 99])
     what = f"End of a step to a subscriber, 50 sensors at 10 Hz, learner busy {busy:.0%}"
     ours = f"p99 {p99:.1f} ms, median {median:.1f} ms ({len(delays)} steps)"
-    row(what, ours, "the step, 100 ms", "p99 ≤ 10 ms", p99 <= 10)
+    row(what, ours, "the step, 100 ms", "p99 ≤ 5 ms", p99 <= 5)
 
 
 def teach_every_fault(rig):
@@ -193,15 +212,19 @@ def teach_every_fault(rig):
         rig.feed([dict(zip(names, values, strict=True)) for values in table], "engine/readings")
         if faults is not None:
             assert rig.command("label", faults=faults, start=start, end=now - 2)["ok"]
-        return seconds * (faults is not None)
 
-    cases = run(7200, {})
+    run(7200, {})
     for fault in engine.faults:
         engine.inject(fault, severity=0.6, ramp=10)
-        cases += run(600, {fault: "present"})
+        run(600, {fault: "present"})
         engine.repair(fault)
-        cases += run(300, None) + run(900, {})
-    rig.wait_for("model", lambda model: model["cases"] > 0.98 * cases)
+        run(300, None)
+        run(900, {})
+    with open_store(rig) as store:
+        trainer = Trainer(load_config(rig.config), store)
+        while trainer.is_behind():
+            time.sleep(0.5)
+        rig.wait_for("model", version=store.models.latest())
 
 
 def footprint():
@@ -214,18 +237,24 @@ def footprint():
     config = profile_text("engine").replace("mqtt://localhost:1883", "BROKER")
     with tempfile.TemporaryDirectory() as folder, Rig(Path(folder), config, bench="engine") as rig:
         teach_every_fault(rig.start())
-        time.sleep(5)  # the round's memory goes back once the learner is idle
-        resident = psutil.Process(rig.daemon.process.pid).memory_info().rss / MB
+        with_worker = resident(rig.daemon.process, *rig.daemon.workers())
+        at_rest = resident_at_rest(rig)
         rounds = [
             (
                 command_seconds(sys.executable, "-c", "import numba")[0],
                 command_seconds(BENCHWATCH, "--help")[0],
                 seconds_to_ready(),
             )
-            for _ in range(7)
+            for _ in range(5)
         ]
     what = "Resident memory, engine profile, after learning 8 faults"
-    row(what, f"{resident:.0f} MB", "", "≤ 250 MB", resident <= 250)
+    row(
+        what,
+        f"{at_rest:.0f} MB",
+        f"with its worker: {with_worker:.0f} MB",
+        "≤ 250 MB",
+        at_rest <= 250,
+    )
     numba, helped, ready = np.min(rounds, axis=0)
     peer = f"`import numba` {numba:.2f} s"
     row("`--help`", f"{helped:.2f} s ({helped / numba:.2f}×)", peer, "< 1×", helped < numba)
@@ -238,9 +267,9 @@ def scaling():
         with wide_rig(sensors, step=0.1) as rig:
             send(rig, sensors, 10 * sensors, sensors, 2)
             per_step = 1000 * sensors / daemon_rate(rig, sensors, 10 * sensors, sensors, 8)
-            resident = psutil.Process(rig.daemon.process.pid).memory_info().rss / MB
+            memory = resident_at_rest(rig)
             with open_store(rig) as store:
-                return per_step, resident, rig.ready_seconds, store.models.size() / MB
+                return per_step, memory, rig.ready_seconds, store.models.size() / MB
 
     names = (
         ("CPU per step", "ms"),
@@ -250,15 +279,12 @@ def scaling():
     )
     for (name, unit), usual, wide in zip(names, measure(20), measure(200), strict=True):
         figures = f"{wide:.1f} {unit} ({wide / usual:.1f}×)", f"20 and 2: {usual:.1f} {unit}"
-        row(f"{name}, 200 sensors and 20 faults at 10 Hz", *figures, "≤ 10×", wide <= 10 * usual)
-
-
-def main(names=()):
-    header("What", "benchwatch", "Peer or baseline", "Target", "Result")
-    for part in (throughput, latency, footprint, scaling):
-        if not names or part.__name__ in names:
-            part()
+        most = 300 if name == "Resident memory" else 10 * usual
+        target = f"≤ {most} MB" if name == "Resident memory" else "≤ 10×"
+        row(f"{name}, 200 sensors and 20 faults at 10 Hz", *figures, target, wide <= most)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    compile_sources()
+    header("What", "benchwatch", "Peer or baseline", "Target", "Result")
+    run_parts(throughput, latency, footprint, scaling)

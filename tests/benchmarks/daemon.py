@@ -269,13 +269,13 @@ def scaling():
             per_step = 1000 * sensors / daemon_rate(rig, sensors, 10 * sensors, sensors, 8)
             memory = resident_at_rest(rig)
             with open_store(rig) as store:
-                return per_step, memory, rig.ready_seconds, store.models.size() / MB
+                return per_step, memory, rig.ready_seconds, store.models.size() / 1024
 
     names = (
         ("CPU per step", "ms"),
         ("Resident memory", "MB"),
         ("Time to ready", "s"),
-        ("A model", "MB"),
+        ("A model", "kB"),
     )
     for (name, unit), usual, wide in zip(names, measure(20), measure(200), strict=True):
         figures = f"{wide:.1f} {unit} ({wide / usual:.1f}×)", f"20 and 2: {usual:.1f} {unit}"

@@ -20,7 +20,9 @@ from benchwatch_adapters.payloads.decoder import Decoder
 POLL = 1.0  # seconds between batches under the arrival clock, at most
 BATCH = 1000  # messages; in a faster stream the pause shrinks, so a step's end finds few waiting
 # A backlog is worked off in slices, between which commands and scrapes are served.
-SLICE, BREATH = 0.03, 0.001  # seconds
+SLICE, PAUSE = 0.03, 0.001  # seconds
+EARLY = 0.003  # seconds before a step's end at which its messages are decoded
+ROOM = 0.07  # seconds that other work may take, such as loading a model
 
 log = structlog.get_logger()
 
@@ -41,7 +43,7 @@ class MessageIntake:
         self._dropped = 0
         self._poll, self._slice = POLL, BATCH
         self._unread: list[Message] = []
-        self._is_behind = False
+        self._is_behind, self._now = False, time.time()  # as the pipeline last heard it
         self._connects, self._channels = 0, config.channels
         self._decoder = Decoder(config.channels, config.clock)
         client.resubscribe(self.topics, self._decoder.qos)
@@ -75,11 +77,11 @@ class MessageIntake:
         elif not self._is_behind:
             self._vitals.recover("intake")
 
-    async def lull(self) -> None:
-        """Return when a few milliseconds of other work would not make a step late."""
+    async def between_steps(self) -> None:
+        """Return when other work, even on a thread, would least delay a step."""
         now = time.time()
-        if self._by_arrival and (left := self._end_of_step(now) - now) < SLICE:
-            await asyncio.sleep(left + SLICE / 3)
+        if self._by_arrival and (left := self._end_of_step(now) - now) < ROOM:
+            await asyncio.sleep(left + min(SLICE, self._step) / 3)
 
     def _ask_for_births(self, now: float) -> None:
         self._connects = self._client.health.connects
@@ -88,13 +90,19 @@ class MessageIntake:
 
     async def _wait(self, now: float) -> None:
         if self._is_behind:
-            await asyncio.sleep(BREATH)
+            await asyncio.sleep(PAUSE)
         elif self._by_arrival:
             # The pipeline knows of no step to end until it has seen that step's messages.
-            await asyncio.sleep(min(self._poll, self._end_of_step(now) - now))
+            left, early = self._end_of_step(self._now) - now, min(EARLY, self._step / 20)
+            if left > early:
+                await asyncio.sleep(min(self._poll, left - early))
+            else:
+                await asyncio.sleep(0)
+                # The loop's timers would be up to a millisecond late.
+                time.sleep(min(max(now + left - time.time(), 0), early))  # noqa: ASYNC251
         else:
             with suppress(TimeoutError):
-                async with asyncio.timeout(max(self._pipeline.deadline(now) - now, BREATH)):
+                async with asyncio.timeout(max(self._pipeline.deadline(now) - now, PAUSE)):
                     self._unread = await self._client.readings()
 
     def _end_of_step(self, moment: float) -> float:
@@ -115,7 +123,7 @@ class MessageIntake:
 
     def _advance(self, batch: list[Message]) -> None:
         # Time goes no further than what has been read, or the backlog would be late.
-        now = batch[-1].time if self._is_behind else time.time()
+        self._now = now = batch[-1].time if self._is_behind else time.time()
         events = [*(self._feed(batch, now) if batch else ()), *self._pipeline.tick(now)]
         self._dispatch(events, now)
         for steps in (event for event in events if isinstance(event, Steps)):

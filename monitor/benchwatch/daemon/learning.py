@@ -47,12 +47,13 @@ class Learning:
         self._thread = ThreadPoolExecutor(1, "learner")
         self._in_use, self._idle_polls = in_use, 0
         self._schedule: tuple[Config, Schedule] | None = None
-        self._worker, self._is_closing = Worker(), False
+        self._worker, self._has_learned, self._is_closing = Worker(), False, False
         self._adopted: tuple[int | None, int | None] | None = None
 
-    async def run(self) -> None:
+    async def run(self, between_steps: Callable[[], Awaitable[None]]) -> None:
         pause, failure = POLL, None
         while True:
+            await between_steps()
             # A rollback may be the cure, so it is looked for even while learning backs off.
             broken = await self._attempt(self._hand_over)
             if time.monotonic() >= self._retry_at:
@@ -61,7 +62,10 @@ class Learning:
                 self._retry_at = time.monotonic() + pause - POLL
             if not (broken or failure):
                 self._vitals.recover("learner")
-            await asyncio.sleep(POLL)
+            if self._has_learned:  # so its version is handed over at once
+                self._has_learned = False
+            else:
+                await asyncio.sleep(POLL)
 
     def reconfigure(self, config: Config) -> None:
         self._config, self._retry_at = config, 0.0
@@ -96,12 +100,12 @@ class Learning:
         problem = f"learning fails, so the model stays as it is: {cause[:500]}"
         self._vitals.fail("learner", problem, bug=error if is_bug else None)
 
-    def _learn(self, config: Config) -> Handover | None:
+    def _learn(self, config: Config) -> None:
         if self._schedule is None or self._schedule[0] is not config:
             self._schedule = config, Schedule(config, self._store)
         started = time.thread_time() + self._worker.cpu_seconds
         try:
-            has_learned = self._schedule[1].catch_up(time.time(), lambda: self._round(config))
+            self._has_learned = self._schedule[1].catch_up(time.time(), lambda: self._round(config))
         finally:
             spent = time.thread_time() + self._worker.cpu_seconds - started
             self._vitals.count("learner_seconds_total", by=spent)
@@ -109,7 +113,6 @@ class Learning:
         if self._idle_polls % IDLE_POLLS == 0:
             self._worker.stop()
             return_freed_memory()
-        return self._hand_over(config) if has_learned else None
 
     def _round(self, config: Config) -> bool:
         if not Trainer(config, self._store).is_behind() or self._is_closing:

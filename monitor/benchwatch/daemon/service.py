@@ -123,10 +123,10 @@ class Daemon:
             self._keep_status(),
             self._intake.run(alive=self._notifier.feed_watchdog),
             self._each_second(),
-            self._writer.run(),
+            self._writer.run(self._intake.between_steps),
             self._outbox.run(),
-            self._learning.run(),
-            self._trends.run(),
+            self._learning.run(self._intake.between_steps),
+            self._trends.run(self._intake.between_steps),
             self._commands.serve_broker(self._broker.control, f"{self._prefix}/replies"),
             self._commands.serve_inbox(self.store),
         )
@@ -171,8 +171,9 @@ class Daemon:
 
     async def _adopt(self, handover: Handover) -> None:
         if handover.model:
+            await self._intake.between_steps()
             await asyncio.to_thread(warm_up, self.config, handover.model)
-            await self._intake.lull()
+            await self._intake.between_steps()
             now = time.time()
             self._dispatch(self.pipeline.adopt(handover.model, now), now)
         self._announcer.alarms()  # a label may have named a new fault

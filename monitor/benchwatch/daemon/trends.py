@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from benchwatch.config import Config
 from benchwatch.history.chart import stored_extent
@@ -29,10 +29,11 @@ class TrendKeeper:
         """After a command or a reload, which may have changed what counts."""
         self._config, self._is_outdated = config, True
 
-    async def run(self) -> None:
+    async def run(self, between_steps: Callable[[], Awaitable[None]]) -> None:
         while True:
             is_outdated, self._is_outdated = self._is_outdated, False
             await asyncio.sleep(POLL)  # in which the writer stores what made them outdated
+            await between_steps()
             began = time.monotonic()
             try:
                 trends = await asyncio.to_thread(self._if_due, is_outdated)

@@ -15,11 +15,14 @@ log = structlog.get_logger()
 class Wakeup(asyncio.Event):
     """Wakes a task that also has a timetable."""
 
-    async def or_after(self, seconds: float) -> None:
+    async def or_after(self, seconds: float) -> bool:
+        """Says whether it was set."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self.wait()
+        was_set = self.is_set()
         self.clear()
+        return was_set
 
 
 class Vitals:

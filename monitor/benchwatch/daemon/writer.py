@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
@@ -68,7 +68,7 @@ class StoreWriter:
             )
         return None
 
-    async def run(self) -> None:
+    async def run(self, between_steps: Callable[[], Awaitable[None]]) -> None:
         pruned = time.monotonic()
         while True:
             if not (await self.flush() or self._loss) and "store" in self._vitals.problems:
@@ -76,7 +76,8 @@ class StoreWriter:
             if self._has_grown or time.monotonic() - pruned > PRUNE_SECONDS:
                 self._unpruned, pruned = 0, time.monotonic()
                 await self.attempt(self.recorder.prune)
-            await self._due.or_after(BATCH_SECONDS)
+            if not await self._due.or_after(BATCH_SECONDS):
+                await between_steps()
 
     async def review(self, verb: str, payload: bytes, present: float | None) -> Review:
         """Of a command, against all that has happened so far."""

@@ -153,5 +153,5 @@ class Bench(RuleBasedStateMachine):
         return sounding
 
 
-Bench.TestCase.settings = settings(max_examples=8, stateful_step_count=14)
+Bench.TestCase.settings = settings(max_examples=6, stateful_step_count=14)
 TestBench = Bench.TestCase

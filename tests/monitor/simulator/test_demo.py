@@ -1,13 +1,18 @@
 """`benchwatch demo` as a process, and its page in Chromium."""
 
+import asyncio
 import os
 import re
 import signal
 import subprocess
 from contextlib import contextmanager
+from unittest.mock import AsyncMock, Mock
 
 from playwright.sync_api import expect
 
+from benchwatch.simulator import Engine
+from benchwatch.simulator.demo.controls import EngineControls
+from benchwatch.simulator.demo.script import Script
 from tests.support.browser import browser_tab, drag, place_of, scrolls_sideways
 from tests.support.daemon import BENCHWATCH, PATIENCE
 
@@ -36,11 +41,8 @@ def read_until(process, text):
     raise AssertionError(f"the demo ended without {text!r}:\n{''.join(lines)}")
 
 
-def test_the_terminal_shows_edges_then_two_faults_and_a_sensor_error_named_and_cleared(tmp_path):
-    with demo(tmp_path, "--duration", "200s") as process:
-        told, error = read_until(process, "instrument's error"), read_until(process, "Your turn")
-        process.send_signal(signal.SIGINT)
-        assert process.wait(PATIENCE) == 0
+def check_the_terminal(told, error):
+    """Edges, then two faults and a sensor's error, each named and cleared."""
     assert re.search(
         r"Page: +http://127.0.0.1:\d+/.*edges.*added \w+ → .*Injecting", told, re.DOTALL
     )
@@ -58,24 +60,36 @@ def test_the_terminal_shows_edges_then_two_faults_and_a_sensor_error_named_and_c
         ("ALARM", "unexplained"),
         ("CLEARED", "unexplained"),
     ]
-    assert list(tmp_path.iterdir()) == []
+
+
+def test_by_hand_nothing_is_injected_and_the_buttons_work_once_health_is_learned():
+    engine, daemon, seen = EngineControls(Engine()), AsyncMock(), []
+    script = Script(engine, gateway := AsyncMock(), daemon, Mock())
+    gateway.run.side_effect = lambda *_: seen.append((bool(engine.waiting), dict(engine.injected)))
+    asyncio.run(script.play(with_faults=False))
+    assert seen == [(True, {})] * 3 + [(False, {})]
+    daemon.submit.assert_not_called()
 
 
 def test_the_demo_ends_by_itself(tmp_path):
-    with demo(tmp_path, "--duration", "1s") as process:
+    with demo(tmp_path, "--duration", "1s", "--manual") as process:
         assert "Traceback" not in read_until(process, "The demo is over")
         assert process.wait(PATIENCE) == 0
 
 
-def test_an_operator_works_through_a_fault_on_the_page(tmp_path):
-    with demo(tmp_path, "--manual") as process, browser_tab() as tab:
-        url = read_until(process, "Page:").split()[-1]
-        tab.goto(url)
+def test_the_terminal_names_the_scripted_faults_and_an_operator_handles_one_more(tmp_path):
+    with demo(tmp_path) as process, browser_tab() as tab:
+        told = read_until(process, "Page:")
+        tab.goto(url := told.split()[-1])
         inject = tab.get_by_role("button", name="Inject filter blocked")
         expect(inject).to_be_disabled()
         early = tab.request.post(f"{url}simulator/inject", data={"fault": "filter_blocked"})
         assert "learned as health" in early.text()
-        read_until(process, "Your turn")
+        tab.goto("about:blank")  # drawing would only slow the demo down
+        told += read_until(process, "instrument's error")
+        check_the_terminal(told, read_until(process, "Your turn"))
+        read_until(process, "Model version")
+        tab.goto(url)
         expect(tab.locator("h1")).to_have_text("✓ No alarms")
         expect(tab.locator("#sensors canvas")).to_have_count(18)
         expect(tab.locator("#model .node")).to_have_count(26)
@@ -92,10 +106,22 @@ def test_an_operator_works_through_a_fault_on_the_page(tmp_path):
         expect(tab.locator("h1")).to_have_text("✕ Connection lost")
         process.send_signal(signal.SIGCONT)
         expect(tab.locator("h1")).not_to_contain_text("✕")
-        process.terminate()
+        process.send_signal(signal.SIGINT)
         expect(tab.locator("h1")).to_have_text("✕ Daemon stopped")
         expect(tab.get_by_role("button", name="Label a range")).to_be_disabled()
         expect(tab.locator(".lanes b").first).to_be_empty()
+        assert process.wait(PATIENCE) == 0
+    assert list(tmp_path.iterdir()) == []
+
+
+@contextmanager
+def a_new_version(tab):
+    """Assumed health makes versions too, so their numbers are not known."""
+    title = tab.locator("#model h2")
+    before = title.text_content()
+    yield
+    expect(title).not_to_have_text(before)
+    expect(title).to_have_text(re.compile(r"^Network, version \d+$"))
 
 
 def handle_an_alarm(tab):
@@ -112,9 +138,9 @@ def handle_an_alarm(tab):
     tab.get_by_label("Your name").fill("Kim")
     card.get_by_role("button", name="Acknowledge").press("Enter")
     expect(card).to_contain_text("Acknowledged")
-    card.get_by_role("button", name="Confirm fault").click()
-    expect(tab.locator("#labels li").first).to_contain_text(re.compile("filter blocked.*Kim"))
-    expect(tab.locator("#model h2")).to_have_text("Network, version 2")
+    with a_new_version(tab):
+        card.get_by_role("button", name="Confirm fault").click()
+        expect(tab.locator("#labels li").first).to_contain_text(re.compile("filter blocked.*Kim"))
     card.get_by_role("button", name="Shelve").click()
     expect(tab.locator("h1")).to_have_text("1 alarm silenced")
     tab.get_by_role("button", name="Repair filter blocked").click()
@@ -125,20 +151,20 @@ def label_a_range(tab):
     form = tab.get_by_role("form", name="New label")
     form.get_by_label("A new fault").fill("rattle")
     form.get_by_label("Note").fill(NOTE)
-    form.get_by_label("Note").press("Enter")
+    with a_new_version(tab):
+        form.get_by_label("Note").press("Enter")
     label = tab.locator("#labels li", has_text="rattle")
     expect(label).to_contain_text(re.compile(r"for (3 min|2 min 5\d s)"))
     expect(label).to_contain_text(NOTE)
-    expect(tab.locator("#model h2")).to_have_text("Network, version 3")
     expect(tab.locator(".lanes")).to_contain_text("rattle")
 
     tab.get_by_role("button", name="‹ Earlier").click()
-    expect(tab.locator("#model h2")).to_have_text("Network, version 2 (not in use)")
+    expect(tab.locator("#model h2")).to_contain_text("(not in use)")
     tab.get_by_role("button", name="The one in use").click()
     tab.once("dialog", lambda dialog: dialog.accept())
-    label.get_by_role("button", name="Retract").click()
+    with a_new_version(tab):
+        label.get_by_role("button", name="Retract").click()
     expect(label).to_have_count(0)
-    expect(tab.locator("#model h2")).to_have_text("Network, version 4")
     card = tab.get_by_role("article", name="filter blocked")
     card.get_by_text("Undo label").click()
     card.get_by_text("Call it healthy").click()

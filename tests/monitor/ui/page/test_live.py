@@ -15,7 +15,7 @@ http.token_file = "token"
 topic = "rig/readings"
 field = "pressure"
 unit = "<b>kPa</b>"
-limits = { low = 150 }
+limits = { low = 150, on_delay = 0 }
 
 [sensors.valve]
 topic = "rig/readings"
@@ -34,7 +34,8 @@ def test_the_page_asks_for_the_token_and_never_passes_silence_off_as_health(tmp_
         expect(tab.locator("h1")).to_have_text("✕ No data")
         expect(tab.locator(".faults")).to_have_count(0)
 
-        rig.send([{"time": 1.7e9 + n, "pressure": 100 + n, "valve": "open"} for n in range(20)])
+        # Few, as the daemon waits for the next batch as long as this one lasted, and half again.
+        rig.send([{"time": 1.7e9 + n, "pressure": 100 + n, "valve": "open"} for n in range(5)])
         expect(tab.locator("h1")).to_have_text("▲ limit: pressure")
         expect(tab.locator("#sensors li p")).to_contain_text(["<b>kPa</b>", "open"])
 

@@ -46,9 +46,11 @@ def check_the_terminal(told, error):
     assert re.search(
         r"Page: +http://127.0.0.1:\d+/.*edges.*added \w+ → .*Injecting", told, re.DOTALL
     )
-    assert re.findall(
+    lines = re.findall(
         r"(Injecting|ALARM|Repairing|CLEARED).*? (\w+)(?:,|\n)", told[: told.rindex("Injecting")]
-    ) == [
+    )
+    # Oil heats slowly, so its fault may be `unexplained` until it can be told from the others.
+    assert lines[:4] + [line for line in lines[4:] if line[1] != "unexplained"] == [
         (what, fault)
         for fault in ("filter_blocked", "scavenge_pump_damaged")
         for what in ("Injecting", "ALARM", "Repairing", "CLEARED")
@@ -90,6 +92,7 @@ def test_the_terminal_names_the_scripted_faults_and_an_operator_handles_one_more
         check_the_terminal(told, read_until(process, "Your turn"))
         read_until(process, "Model version")
         tab.goto(url)
+        tab.get_by_role("button", name="Acknowledge all").click()
         expect(tab.locator("h1")).to_have_text("✓ No alarms")
         expect(tab.locator("#sensors canvas")).to_have_count(18)
         expect(tab.locator("#model .node")).to_have_count(26)

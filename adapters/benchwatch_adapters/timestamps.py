@@ -5,7 +5,7 @@ from re import fullmatch
 from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from benchwatch_adapters.payloads.errors import PayloadError, shown
+from benchwatch_adapters.rejections import PayloadError, shown
 from benchwatch_bn.errors import InputError
 
 TimeUnit = Literal["s", "ms", "us", "ns"]

@@ -11,13 +11,13 @@ from benchwatch_adapters.logs.dates import Dates, read_dates, read_formatted, re
 from benchwatch_adapters.logs.headings import fold, known_unit
 from benchwatch_adapters.logs.numbers import read_numbers
 from benchwatch_adapters.logs.options import DateOrder, LogOptions
-from benchwatch_adapters.logs.table import Cells
+from benchwatch_adapters.logs.table import ColumnCells
 from benchwatch_adapters.logs.zones import localise
 from benchwatch_adapters.timestamps import PER_SECOND, find_zone, guess_unit
 from benchwatch_bn.arrays import Floats
 
 # Times of different kinds cannot be compared.
-Kind = Literal["UTC times", "local dates", "elapsed times"]
+TimeKind = Literal["UTC times", "local dates", "elapsed times"]
 
 DAY = 86_400
 EPOCH_LIKE = 1e8  # three years of seconds: no test runs that long
@@ -30,23 +30,25 @@ _NOT_A_TIME = (
 )
 
 
-class Clock:
+class TimeReader:
     """Turns the cells of a time column into seconds: since 1970, or since the log's own zero."""
 
-    def __init__(self, head: Cells, whole: Iterable[Cells], options: LogOptions) -> None:
+    def __init__(
+        self, head: ColumnCells, whole: Iterable[ColumnCells], options: LogOptions
+    ) -> None:
         """`whole` is read only as far as it takes to tell days from months."""
         self._zone = find_zone(options.time_zone) if options.time_zone else None
-        self._dates: Callable[[Cells], Dates] | None = None
+        self._dates: Callable[[ColumnCells], Dates] | None = None
         self.numeric = False
         self.unit: str | None = None  # of numbers, where it is known
         self.period: int | None = None  # after which times of day start again
-        self.kind: Kind = "elapsed times"
+        self.kind: TimeKind = "elapsed times"
         self._choose(head, whole, options)
         if self._dates:
             local = self._dates(head).local.all() and self._zone is None
             self.kind = "local dates" if local else "UTC times"
 
-    def read(self, cells: Cells, previous: float | None = np.nan) -> Floats:
+    def read(self, cells: ColumnCells, previous: float | None = np.nan) -> Floats:
         """`previous` is the time of the row before these; None if rows do not follow on."""
         if self._dates:
             seconds, local = self._dates(cells)
@@ -62,7 +64,7 @@ class Clock:
         _check(cells, seconds, earliest=-EPOCH_LIKE)
         return seconds
 
-    def _choose(self, head: Cells, whole: Iterable[Cells], options: LogOptions) -> None:
+    def _choose(self, head: ColumnCells, whole: Iterable[ColumnCells], options: LogOptions) -> None:
         if head.series.dtype in (pl.Datetime, pl.Date):
             self._dates = _typed_dates
             return
@@ -82,7 +84,7 @@ class Clock:
         else:
             self._choose_unit(head, options)
 
-    def _choose_unit(self, head: Cells, options: LogOptions) -> None:
+    def _choose_unit(self, head: ColumnCells, options: LogOptions) -> None:
         numbers, self.numeric = _numbers(head), True
         head.refuse(~np.isfinite(numbers), _NOT_A_TIME)
         size = float(np.median(np.abs(numbers)))
@@ -113,7 +115,7 @@ def looks_dated(text: pl.Series) -> bool:
     return any(np.isfinite(read_dates(text.head(1), order).seconds).all() for order in _ORDERS)
 
 
-def _find_order(whole: Iterable[Cells]) -> DateOrder | None:
+def _find_order(whole: Iterable[ColumnCells]) -> DateOrder | None:
     """The one order of day and month that fits every row; None if the dates show it themselves."""
     orders, doubt = _ORDERS, None
     for cells in whole:
@@ -134,7 +136,7 @@ def _find_order(whole: Iterable[Cells]) -> DateOrder | None:
     return orders[0]
 
 
-def _is_serial(head: Cells, numbers: Floats) -> bool:
+def _is_serial(head: ColumnCells, numbers: Floats) -> bool:
     """Whether these are a spreadsheet's days since 1900. Seconds since midnight are as large."""
     if not ((numbers > 30_000) & (numbers < 70_000)).all():
         return False
@@ -152,7 +154,7 @@ def _are_whole(numbers: Floats, tolerance: float) -> bool:
     return bool((np.abs(numbers - np.rint(numbers)) < tolerance).all())
 
 
-def _numbers(cells: Cells) -> Floats:
+def _numbers(cells: ColumnCells) -> Floats:
     if cells.series.dtype == pl.Duration:
         return (cells.series.dt.total_microseconds() / 1e6).to_numpy()
     return read_numbers(cells).values
@@ -164,19 +166,19 @@ def _in_seconds(numbers: Floats, unit: str) -> Floats:
         return numbers * _SECONDS[unit] if unit in _SECONDS else numbers / per_second[unit]
 
 
-def _serial_dates(cells: Cells) -> Dates:
+def _serial_dates(cells: ColumnCells) -> Dates:
     """Serials are printed to a few decimals, which blurs the last milliseconds."""
     seconds = (np.clip(_numbers(cells), -1e9, 1e9) - _EXCEL_1970) * DAY
     whole = np.isfinite(seconds).all() and _are_whole(seconds, 0.05)
     return Dates(seconds.round(0 if whole else 3), pl.Series(np.ones(len(seconds), np.bool_)))
 
 
-def _typed_dates(cells: Cells) -> Dates:
+def _typed_dates(cells: ColumnCells) -> Dates:
     seconds = cells.series.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6
     local = getattr(cells.series.dtype, "time_zone", None) is None
     return Dates(seconds, pl.Series(np.full(len(seconds), local)))
 
 
-def _check(cells: Cells, seconds: Floats, earliest: float) -> None:
+def _check(cells: ColumnCells, seconds: Floats, earliest: float) -> None:
     cells.refuse(np.isnan(seconds), _NOT_A_TIME)
     cells.refuse((seconds < earliest) | (seconds > _LATEST), "is not a time between 1970 and 2190")

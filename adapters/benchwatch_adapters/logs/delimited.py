@@ -11,12 +11,18 @@ import numpy as np
 import polars as pl
 
 from benchwatch_adapters.logs.errors import warn
-from benchwatch_adapters.logs.layout import Layout, Row, find_layout, split_rows, without_empty_end
+from benchwatch_adapters.logs.layout import (
+    TextLayout,
+    TextRow,
+    find_layout,
+    split_rows,
+    without_empty_end,
+)
 from benchwatch_adapters.logs.numbers import find_decimal
 from benchwatch_adapters.logs.options import DecimalMark, LogOptions
 from benchwatch_adapters.logs.table import Chunk, Table
 from benchwatch_adapters.logs.text import Block, text_blocks
-from benchwatch_adapters.payloads.errors import shown
+from benchwatch_adapters.rejections import shown
 from benchwatch_bn.errors import InputError
 
 # Told of decimal commas, polars still reads 1.234 as a fraction.
@@ -46,7 +52,7 @@ def delimited_table(path: Path, options: LogOptions, start: str) -> Table:
 class _Reader:
     path: Path
     encoding: str
-    layout: Layout
+    layout: TextLayout
     decimal: DecimalMark | None = None
     regular: dict[tuple[int, int], int | None] = field(default_factory=dict)  # rows, by block
     warned: bool = False
@@ -148,7 +154,7 @@ class _Reader:
 
     def _row_by_row(self, block: Block, columns: dict[str, int]) -> Chunk:
         width, rows, lines = len(self.layout.names), [], []
-        notes, least = list[Row](), self.layout.least_cells
+        notes, least = list[TextRow](), self.layout.least_cells
         openings = {cells[0] for cells in self.layout.preamble}
         try:
             for line, cells in split_rows(
@@ -161,7 +167,7 @@ class _Reader:
                 if (len(cells) < least or not cells[0][:1].isdigit()) and self.layout.is_note(
                     cells
                 ):
-                    notes.append(Row(line, cells))
+                    notes.append(TextRow(line, cells))
                     continue
                 if len(cells) != width or any(cells[at] for at in self._unnamed):
                     cells = self._fitted(cells, line)
@@ -175,7 +181,7 @@ class _Reader:
         ]
         return Chunk(pl.DataFrame(series), np.array(lines, np.int64), block.fraction)
 
-    def _tell_of(self, notes: list[Row]) -> None:
+    def _tell_of(self, notes: list[TextRow]) -> None:
         if notes and notes[0].line not in self.notes:  # a log is read more than once
             self.notes.add(notes[0].line)
             line, cells = notes[0]

@@ -27,12 +27,12 @@ _VALUE = re.compile(
 _ONE_COLUMN = re.compile(r"[^\d,\n][^,;\t|\n]*(?:\n++-?\d++(?:,\d++)?+)++\s*")  # of decimal commas
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     line: int  # on which it starts
     cells: list[str]
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     separator: str
     names: list[str]  # "" for a column without a heading
     units: list[str]
@@ -60,7 +60,7 @@ class Layout(NamedTuple):
 
 def split_rows(
     text: str, separator: str, first_line: int = 1, strict: bool = False
-) -> Iterator[Row]:
+) -> Iterator[TextRow]:
     """The rows that are not blank. Raises `csv.Error` with the line's number."""
     lines: Iterator[str] = io.StringIO(text)
     if separator == " ":
@@ -70,7 +70,7 @@ def split_rows(
     try:
         for cells in reader:
             if any(trimmed := [cell.strip() for cell in cells]):
-                yield Row(line, trimmed)
+                yield TextRow(line, trimmed)
             line = first_line + reader.line_num
     except csv.Error as error:
         raise csv.Error(f"line {line}: a quote is out of place or never closed ({error})") from None
@@ -80,7 +80,7 @@ def without_empty_end(cells: list[str]) -> tuple[str, ...]:
     return tuple(cells[: max((at + 1 for at, cell in enumerate(cells) if cell), default=0)])
 
 
-def find_layout(text: str) -> Layout | None:
+def find_layout(text: str) -> TextLayout | None:
     """The layout of a file that begins with `text`, or None if it is blank."""
     separator = _find_separator(text)
     rows = _sample(text, separator)
@@ -94,12 +94,12 @@ def find_layout(text: str) -> Layout | None:
     skip_lines = rows[start].line - 1 if start < len(rows) else text.count("\n") + 1
     preamble = frozenset(without_empty_end(row.cells) for row in rows[:start])
     least = max(valued, default=0) + 1
-    return Layout(
+    return TextLayout(
         separator, names, units, width, skip_lines, preamble, least, bool(header), 0 in valued
     )
 
 
-def _sample(text: str, separator: str) -> list[Row]:
+def _sample(text: str, separator: str) -> list[TextRow]:
     rows, cells = [], 0
     for row in islice(split_rows(text, separator), SAMPLE_ROWS):
         rows.append(row)
@@ -109,11 +109,11 @@ def _sample(text: str, separator: str) -> list[Row]:
     return rows
 
 
-def _last_rows(rows: list[Row]) -> list[Row]:
+def _last_rows(rows: list[TextRow]) -> list[TextRow]:
     return rows[-min(max(len(rows) // 4, 3), (len(rows) + 1) // 2) :]
 
 
-def _usual_width(rows: list[Row]) -> tuple[int, float]:
+def _usual_width(rows: list[TextRow]) -> tuple[int, float]:
     """The commonest number of cells below any titles, and the share of rows with several."""
     widths = Counter(len(row.cells) for row in _last_rows(rows))
     width = max(widths, key=lambda width: (width > 1, widths[width], width), default=0)
@@ -142,7 +142,7 @@ def _holds_values(cells: list[str]) -> bool:
     return kinds["value"] >= max(kinds["text"], 1)
 
 
-def _find_header(rows: list[Row], valued: list[int], width: int) -> tuple[list[Row], int]:
+def _find_header(rows: list[TextRow], valued: list[int], width: int) -> tuple[list[TextRow], int]:
     """The rows of headings, and the index of the first row of data.
 
     Headings are text above columns of values. Titles and export details fill fewer of those
@@ -172,7 +172,7 @@ def _find_header(rows: list[Row], valued: list[int], width: int) -> tuple[list[R
     return [rows[at] for at in blocks[-1]], blocks[-1][-1] + 1
 
 
-def _is_headed(rows: list[Row], blocks: list[list[int]], valued: list[int]) -> bool:
+def _is_headed(rows: list[TextRow], blocks: list[list[int]], valued: list[int]) -> bool:
     """Whether the last block of text names the columns of values; an index may go unnamed."""
     for at in blocks[-1] if blocks else ():
         cells = rows[at].cells
@@ -182,11 +182,11 @@ def _is_headed(rows: list[Row], blocks: list[list[int]], valued: list[int]) -> b
     return False
 
 
-def _names_and_units(header: list[Row], width: int) -> tuple[list[str], list[str]]:
+def _names_and_units(header: list[TextRow], width: int) -> tuple[list[str], list[str]]:
     if not header:
         return [f"column_{at + 1}" for at in range(width)], []
 
-    def merit(row: Row) -> tuple[bool, int, int, int]:
+    def merit(row: TextRow) -> tuple[bool, int, int, int]:
         words = [cell for cell in row.cells if cell and not _is_unit(cell)]
         full = len(words) > width / 2
         return full and any(map(is_time_name, words)), len(words), len(set(words)), row.line

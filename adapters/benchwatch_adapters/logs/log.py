@@ -12,9 +12,9 @@ from benchwatch_adapters.logs.formats import open_tables
 from benchwatch_adapters.logs.options import LogOptions
 from benchwatch_adapters.logs.ordering import in_time_order
 from benchwatch_adapters.logs.restarts import RestartWatch
-from benchwatch_adapters.logs.sheets import Part, Sheet, as_sheet
-from benchwatch_adapters.logs.table import Cells, Columns
-from benchwatch_adapters.logs.timeline import Timeline, time_columns
+from benchwatch_adapters.logs.sheets import Sheet, SheetRows, as_sheet
+from benchwatch_adapters.logs.table import ColumnCells, ColumnNames
+from benchwatch_adapters.logs.timeline import TimedTable, time_columns
 from benchwatch_adapters.readings import Readings
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.errors import InputError
@@ -22,11 +22,11 @@ from benchwatch_bn.errors import InputError
 
 class Channel(NamedTuple):
     signal: str
-    read: Callable[[Cells], tuple[Floats, Flags]]  # the values, and which cells hold one
+    read: Callable[[ColumnCells], tuple[Floats, Flags]]  # the values, and which cells hold one
     numeric: bool
 
 
-class Log(Columns):
+class Log(ColumnNames):
     def __init__(self, path: Path, sheets: list[Sheet]) -> None:
         super().__init__(path, [name for sheet in sheets for name in sheet.names])
         self.sheets = sheets
@@ -38,7 +38,7 @@ class Log(Columns):
 
     def parts(
         self, names: Sequence[str], numeric: Collection[str] = ()
-    ) -> Iterator[tuple[list[Part], float]]:
+    ) -> Iterator[tuple[list[SheetRows], float]]:
         """The signals `names` in the file's order, with the share of the file done."""
         for done, sheet in enumerate(self.sheets):
             own = set(sheet.names)
@@ -66,11 +66,13 @@ def open_log(path: Path, options: LogOptions, step: float | None) -> Iterator[Lo
         timed = [table for table in tables if time_columns(table)] or tables
         if untimed := [name for table in tables if table not in timed for name in table.names]:
             warn(f"{path}: left out channels that have no times: {', '.join(untimed[:12])}")
-        yield Log(path, [as_sheet(Timeline(table, options, step), options) for table in timed])
+        yield Log(path, [as_sheet(TimedTable(table, options, step), options) for table in timed])
 
 
 def _merged(
-    parts: list[Part], readers: Mapping[str, list[tuple[int, Channel]]], watch: RestartWatch | None
+    parts: list[SheetRows],
+    readers: Mapping[str, list[tuple[int, Channel]]],
+    watch: RestartWatch | None,
 ) -> Readings:
     blocks = [_stacked(part, readers, watch) for part in parts]
     if len(blocks) == 1:
@@ -80,7 +82,7 @@ def _merged(
 
 
 def _stacked(
-    part: Part, readers: Mapping[str, list[tuple[int, Channel]]], watch: RestartWatch | None
+    part: SheetRows, readers: Mapping[str, list[tuple[int, Channel]]], watch: RestartWatch | None
 ) -> Readings:
     """A part's cells as samples, row by row."""
     wanted = [(cells, *reader) for cells in part.signals for reader in readers[cells.name]]

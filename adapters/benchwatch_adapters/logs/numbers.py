@@ -8,9 +8,9 @@ import polars as pl
 
 from benchwatch_adapters.logs.headings import plain
 from benchwatch_adapters.logs.options import DecimalMark
-from benchwatch_adapters.logs.table import Cells
-from benchwatch_adapters.payloads.errors import PayloadError
+from benchwatch_adapters.logs.table import ColumnCells
 from benchwatch_adapters.payloads.source import MISSING_WORDS, Source
+from benchwatch_adapters.rejections import PayloadError
 from benchwatch_bn.arrays import Flags, Floats
 
 _SPREADSHEET_ERRORS = "#n/a #div/0! #value! #ref! #num! #name? #null! #nv #wert! #zahl!"
@@ -40,7 +40,7 @@ def find_decimal(frame: pl.DataFrame, separator: str) -> DecimalMark | None:
     return proven[0] if len(proven) == 1 else None
 
 
-def read_numbers(cells: Cells) -> Numbers:
+def read_numbers(cells: ColumnCells) -> Numbers:
     if cells.series.dtype.is_numeric() or cells.series.dtype == pl.Boolean:
         return _numbers(cells.series.cast(pl.Float64), cells.series)
     text, mark = cells.text(), cells.table.decimal
@@ -52,7 +52,9 @@ def read_numbers(cells: Cells) -> Numbers:
     return _numbers(_spelt_numbers(cells, _tidied(text)), text)
 
 
-def read_values(cells: Cells, source: Source, missing: Collection[str]) -> tuple[Floats, Flags]:
+def read_values(
+    cells: ColumnCells, source: Source, missing: Collection[str]
+) -> tuple[Floats, Flags]:
     """A sensor's readings, as its source would give them, and which cells hold one."""
     numbers, present, words = read_numbers(cells)
     try:
@@ -75,7 +77,7 @@ def is_missing(word: str, missing: Collection[str]) -> bool:
 
 
 def _convert(
-    cells: Cells, row: int, source: Source, raw: str | float, missing: Collection[str]
+    cells: ColumnCells, row: int, source: Source, raw: str | float, missing: Collection[str]
 ) -> float:
     try:
         return source.convert(raw)
@@ -108,7 +110,7 @@ def _proven_marks(text: pl.Series) -> list[DecimalMark]:
     return [mark for mark, proof in proofs.items() if (proof & digits).any()]
 
 
-def _spelt_numbers(cells: Cells, text: pl.Series) -> pl.Series:
+def _spelt_numbers(cells: ColumnCells, text: pl.Series) -> pl.Series:
     """Numbers with digit groups, or in a table whose decimal mark is open; null for words."""
     point = text.str.replace_all("[, '’]", "").cast(pl.Float64, strict=False)
     comma = text.str.replace_all("[. '’]", "").str.replace(",", ".").cast(pl.Float64, strict=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchwatch_adapters.logs.table import Cells
+from benchwatch_adapters.logs.table import ColumnCells
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.errors import InputError
 
@@ -16,7 +16,7 @@ class RestartWatch:
     def __init__(self) -> None:
         self._stretches: dict[str, list[tuple[float, float, float, int]]] = {}
 
-    def check(self, times: Floats, present: Flags, cells: Cells) -> None:
+    def check(self, times: Floats, present: Flags, cells: ColumnCells) -> None:
         """Take the next rows of one signal, in the file's order."""
         times, places = times[present], cells.places[present]
         distinct = np.flatnonzero(np.diff(times, prepend=np.nan) != 0)
@@ -40,7 +40,9 @@ class RestartWatch:
             known[:] = sorted(known, key=lambda each: each[0] - each[1])[:_MOST_STRETCHES]
 
     @staticmethod
-    def _refuse_overlap(stretches: list[tuple[float, float, float, int]], cells: Cells) -> None:
+    def _refuse_overlap(
+        stretches: list[tuple[float, float, float, int]], cells: ColumnCells
+    ) -> None:
         reach, reached_from = -np.inf, 0
         for start, end, pace, place in stretches:
             if min(reach, end) - start > (_LEAST_STEPS - 0.1) * pace:

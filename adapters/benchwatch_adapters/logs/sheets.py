@@ -9,8 +9,8 @@ import polars as pl
 
 from benchwatch_adapters.logs.headings import fold, split_unit, without_guard
 from benchwatch_adapters.logs.options import LogOptions
-from benchwatch_adapters.logs.table import MAX_COLUMNS, Cells, Chunk, Table
-from benchwatch_adapters.logs.timeline import Timeline
+from benchwatch_adapters.logs.table import MAX_COLUMNS, Chunk, ColumnCells, Table
+from benchwatch_adapters.logs.timeline import TimedTable
 from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.errors import InputError
 
@@ -22,17 +22,17 @@ _VALUE_COLUMNS = "value val reading wert"
 _BAD_QUALITY = "(?i)^(bad|false|invalid)"
 
 
-class Part(NamedTuple):
+class SheetRows(NamedTuple):
     """Rows of some signals, which share their times."""
 
     times: Floats
-    signals: list[Cells]
+    signals: list[ColumnCells]
 
 
 class Sheet:
     """One table of a log, with a column per signal."""
 
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(self, timeline: TimedTable) -> None:
         self.timeline, self.table = timeline, timeline.table
         self.names = [name for name in self.table.names if name not in timeline.columns]
         self.signals = [name for name in self.names if name not in timeline.candidates]
@@ -40,9 +40,12 @@ class Sheet:
 
     def parts(
         self, names: Sequence[str], numeric: Collection[str]
-    ) -> Iterator[tuple[list[Part], float]]:
+    ) -> Iterator[tuple[list[SheetRows], float]]:
         for times, chunk in self.timeline.chunks(names, numeric):
-            yield [Part(times, [self.table.cells(chunk, name) for name in names])], chunk.fraction
+            yield (
+                [SheetRows(times, [self.table.cells(chunk, name) for name in names])],
+                chunk.fraction,
+            )
 
     def is_ordered(self) -> bool:
         return self.timeline.is_ordered()
@@ -51,7 +54,7 @@ class Sheet:
 class ReadingSheet(Sheet):
     """A table with a row per reading: one column names the signal and another holds its value."""
 
-    def __init__(self, timeline: Timeline, name_column: str, value_column: str) -> None:
+    def __init__(self, timeline: TimedTable, name_column: str, value_column: str) -> None:
         super().__init__(timeline)
         if timeline.clock is None:
             raise InputError(f"{self.table.path} has a row per reading, but no time column")
@@ -98,7 +101,7 @@ class ReadingSheet(Sheet):
 
     def parts(
         self, names: Sequence[str], numeric: Collection[str]
-    ) -> Iterator[tuple[list[Part], float]]:
+    ) -> Iterator[tuple[list[SheetRows], float]]:
         others = [name for name in names if name in self._others]
         wanted = set(names) - set(others)
         columns = [self._name, self._value, *others, *filter(None, [self._quality])]
@@ -106,14 +109,15 @@ class ReadingSheet(Sheet):
         for times, chunk in self.timeline.chunks(columns, typed):
             values = self._values(chunk)
             parts = [
-                Part(
-                    times[rows], [Cells(self.table, name, values.gather(rows), chunk.places[rows])]
+                SheetRows(
+                    times[rows],
+                    [ColumnCells(self.table, name, values.gather(rows), chunk.places[rows])],
                 )
                 for name, rows in self._rows_by_signal(chunk).items()
                 if name in wanted
             ]
             if others:
-                parts.append(Part(times, [self.table.cells(chunk, name) for name in others]))
+                parts.append(SheetRows(times, [self.table.cells(chunk, name) for name in others]))
             yield parts, chunk.fraction
 
     def _values(self, chunk: Chunk) -> pl.Series:
@@ -133,7 +137,7 @@ class ReadingSheet(Sheet):
         )
 
 
-def as_sheet(timeline: Timeline, options: LogOptions) -> Sheet:
+def as_sheet(timeline: TimedTable, options: LogOptions) -> Sheet:
     table = timeline.table
     if options.name_column and options.value_column and table.find(options.value_column):
         columns = table.require(options.name_column), table.require(options.value_column)

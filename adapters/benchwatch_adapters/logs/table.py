@@ -11,7 +11,7 @@ import polars as pl
 
 from benchwatch_adapters.logs.headings import Headings, split_unit
 from benchwatch_adapters.logs.options import DecimalMark
-from benchwatch_adapters.payloads.errors import shown
+from benchwatch_adapters.rejections import shown
 from benchwatch_bn.arrays import Flags, Ints
 from benchwatch_bn.errors import InputError, suggestion
 
@@ -31,7 +31,7 @@ ChunkReader = Callable[[Sequence[str], Collection[str]], Iterator[Chunk]]
 
 
 @dataclass(eq=False)
-class Columns:
+class ColumnNames:
     """The names in a file, found however they are spelt."""
 
     path: Path
@@ -58,7 +58,7 @@ class Columns:
 
 
 @dataclass(eq=False)
-class Table(Columns):
+class Table(ColumnNames):
     read: ChunkReader
     units: dict[str, str] = field(default_factory=dict)
     decimal: DecimalMark | None = "."
@@ -80,12 +80,12 @@ class Table(Columns):
     def unit(self, name: str) -> str:
         return self.units.get(name) or split_unit(name)[1]
 
-    def cells(self, chunk: Chunk, name: str) -> "Cells":
-        return Cells(self, name, chunk.frame[name], chunk.places)
+    def cells(self, chunk: Chunk, name: str) -> "ColumnCells":
+        return ColumnCells(self, name, chunk.frame[name], chunk.places)
 
 
 @dataclass(frozen=True)
-class Cells:
+class ColumnCells:
     """Part of one column, which knows where each cell stands in the file."""
 
     table: Table

@@ -7,28 +7,28 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from benchwatch_adapters.logs.clock import DAY, EPOCH_LIKE, Clock, Kind, looks_dated
+from benchwatch_adapters.logs.clock import DAY, EPOCH_LIKE, TimeKind, TimeReader, looks_dated
 from benchwatch_adapters.logs.errors import warn
 from benchwatch_adapters.logs.headings import fold, is_time_letter, is_time_name
 from benchwatch_adapters.logs.options import LogOptions
-from benchwatch_adapters.logs.table import Cells, Chunk, Table
+from benchwatch_adapters.logs.table import Chunk, ColumnCells, Table
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError
 
 _EPOCH = re.compile(r"1[3-9]\d{8}(\d{3}){0,3}([.,]\d+)?")  # 2011 to 2033, in s, ms, µs or ns
 
 
-class Timeline:
+class TimedTable:
     def __init__(self, table: Table, options: LogOptions, step: float | None) -> None:
         self.table = table
         self._step = step or 0.0
         self._ordered: bool | None = None
         self.candidates = time_columns(table)  # none of them is a sensor
         self.columns = _choose(table, self.candidates, options.time_column)  # or a date and a time
-        self.clock: Clock | None = None
+        self.clock: TimeReader | None = None
         if self.columns:
             whole = (self._cells(chunk) for chunk in table.read(self.columns, ()))
-            self.clock = Clock(self._cells(table.head), whole, options)
+            self.clock = TimeReader(self._cells(table.head), whole, options)
             self._check_pace(self.clock)
         elif step is None:
             hint = "name it with --time-column, or give the time between rows with --step"
@@ -37,7 +37,7 @@ class Timeline:
             warn(f"{table.path} has no time column; its rows are taken to be {step:g} s apart")
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> TimeKind:
         return self.clock.kind if self.clock else "elapsed times"
 
     def chunks(
@@ -84,11 +84,11 @@ class Timeline:
             _refuse_repeated_hour(cells, times, before)
         return times
 
-    def _cells(self, chunk: Chunk) -> Cells:
+    def _cells(self, chunk: Chunk) -> ColumnCells:
         first, *others = (self.table.cells(chunk, name) for name in self.columns)
         return replace(first, series=first.text() + " " + others[0].text()) if others else first
 
-    def _check_pace(self, clock: Clock) -> None:
+    def _check_pace(self, clock: TimeReader) -> None:
         head = self._cells(self.table.head)
         if clock.numeric:
             steps = np.diff(np.unique(clock.read(head)))
@@ -169,7 +169,7 @@ def _unwrapped(times: Floats, before: float, period: int) -> Floats:
     return np.asarray(times + (before - within[0]) + period * np.cumsum(turns))
 
 
-def _refuse_repeated_hour(cells: Cells, times: Floats, before: float) -> None:
+def _refuse_repeated_hour(cells: ColumnCells, times: Floats, before: float) -> None:
     """At night, a steady clock that steps an hour against its direction has left summer time."""
     steps = np.diff(times, prepend=before)
     pace = float(np.median(steps))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from benchwatch_adapters.files import replacing
 from benchwatch_bn.errors import InputError
 
-Column = NDArray[Any] | Sequence[str] | Sequence[float]
+ColumnValues = NDArray[Any] | Sequence[str] | Sequence[float]
 _OTHER_FORMATS = {".parquet", ".json", ".jsonl", ".ndjson", ".tdms", ".mf4", ".xlsx", ".xls"}
 
 
@@ -27,11 +27,11 @@ class LogWriter:
         self._separator = "\t" if suffix == ".tsv" else ","
         put(self._encoded([[name] for name in names]))
 
-    def write(self, columns: Sequence[Column]) -> None:
+    def write(self, columns: Sequence[ColumnValues]) -> None:
         """Add rows, given as one column of numbers or of text for each name. NaN is left empty."""
         self._put(self._encoded(columns))
 
-    def _encoded(self, columns: Sequence[Column]) -> bytes:
+    def _encoded(self, columns: Sequence[ColumnValues]) -> bytes:
         """Each write is a gzip member of its own, so the file is valid after every one."""
         series = {str(at): _as_cells(columns[at]) for at in range(self._width)}
         text = pl.DataFrame(series).write_csv(include_header=False, separator=self._separator)
@@ -72,7 +72,7 @@ def _write_whole(file: FileIO, data: bytes, size: int) -> None:
         raise
 
 
-def _as_cells(column: Column) -> pl.Series:
+def _as_cells(column: ColumnValues) -> pl.Series:
     series = pl.Series(column, nan_to_null=True, strict=False)
     if series.dtype != pl.String:
         return series.fill_nan(None) if series.dtype.is_float() else series

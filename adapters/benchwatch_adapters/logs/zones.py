@@ -4,14 +4,14 @@ from datetime import datetime, timedelta, tzinfo
 
 import numpy as np
 
-from benchwatch_adapters.logs.table import Cells
+from benchwatch_adapters.logs.table import ColumnCells
 from benchwatch_bn.arrays import Flags, Floats
 
 _QUARTER_HOUR = 900  # zones change their offset only on one
 
 
 def localise(
-    cells: Cells, wall: Floats, local: Flags, zone: tzinfo, previous: float | None
+    cells: ColumnCells, wall: Floats, local: Flags, zone: tzinfo, previous: float | None
 ) -> Floats:
     """Unix seconds. A repeated time is the one nearer to the row before, which was `previous`."""
     quarters, places = np.unique(wall // _QUARTER_HOUR, return_inverse=True)
@@ -44,7 +44,7 @@ def _nearer(preferred: float, other: float, neighbour: float) -> float:
     return preferred if abs(preferred - neighbour) <= abs(other - neighbour) else other
 
 
-def _before_step_back(cells: Cells, wall: Floats, zone: tzinfo) -> int:
+def _before_step_back(cells: ColumnCells, wall: Floats, zone: tzinfo) -> int:
     """A row on the earlier side of the change, when every row lies in the repeated hour."""
     steps = np.diff(wall)
     if not (np.abs(steps) > 1800).any():

@@ -11,9 +11,9 @@ from typing import Self
 from benchwatch_adapters.mqtt.connection import Connection
 from benchwatch_adapters.mqtt.delivery import Delivery, Shorten, SizeGuess
 from benchwatch_adapters.mqtt.frames import Frames
-from benchwatch_adapters.mqtt.health import Health
+from benchwatch_adapters.mqtt.health import ConnectionHealth
 from benchwatch_adapters.mqtt.inbox import Inbox
-from benchwatch_adapters.mqtt.link import Answer, Link
+from benchwatch_adapters.mqtt.link import Link, PendingCodes
 from benchwatch_adapters.mqtt.messages import INTERRUPTION, OVERSIZED, Message, PublishError, Will
 from benchwatch_adapters.mqtt.retained import RetainedState
 from benchwatch_adapters.mqtt.settings import BrokerSettings
@@ -56,7 +56,7 @@ class MqttClient:
     ) -> None:
         tls_context(settings)  # a bad file is a bad config, not an outage
         settings.read_password()
-        self.health = Health()
+        self.health = ConnectionHealth()
         self._settings, self._will, self._pace = settings, will, pace or Pace()
         self._persistent = client_id is not None and settings.session_expiry > 0
         self._id = (settings.client_id or client_id) if client_id else f"bw{secrets.token_hex(8)}"
@@ -188,10 +188,10 @@ class MqttClient:
             self._online.clear()
             self._state.attach(None)
 
-    def _subscribe(self, link: Link, filters: dict[str, int]) -> list[Answer]:
+    def _subscribe(self, link: Link, filters: dict[str, int]) -> list[PendingCodes]:
         """The old subscriptions end after the new ones begin, so that no reading falls between."""
 
-        def check(portion: list[str], answer: Answer) -> None:
+        def check(portion: list[str], answer: PendingCodes) -> None:
             if not answer.cancelled() and (reasons := answer.result()):
                 self.health.refused_topics.difference_update(portion)
                 granted = zip(portion, reasons, strict=False)

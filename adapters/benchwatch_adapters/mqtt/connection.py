@@ -1,13 +1,13 @@
 """Staying connected: protocol fallback, back-off, and naming what goes wrong."""
 
 import asyncio
+import random
 import time
 from collections.abc import Awaitable, Callable
 
 import structlog
 
-from benchwatch_adapters.mqtt.backoff import Backoff
-from benchwatch_adapters.mqtt.health import Health
+from benchwatch_adapters.mqtt.health import ConnectionHealth
 from benchwatch_adapters.mqtt.link import Link
 from benchwatch_adapters.mqtt.messages import Will
 from benchwatch_adapters.mqtt.settings import BrokerSettings
@@ -16,10 +16,39 @@ from benchwatch_bn.errors import InputError
 log = structlog.get_logger()
 
 _VERSIONS = {"auto": (True, False), "5": (True,), "3.1.1": (False,)}  # is it MQTT 5?
+_FIRST_DELAY, _LONGEST_DELAY = 0.1, 5.0
+_SHORT_LIFE = 3 * _LONGEST_DELAY  # a rival with the same back-off returns within this
+_DROPS_OF_A_TAKEOVER = 3
+
+
+class Backoff:
+    """How long to wait before connecting again."""
+
+    def __init__(self) -> None:
+        self._failures = 0
+        self._rapid_drops = 0
+
+    def failed(self) -> None:
+        self._failures += 1
+        self._rapid_drops = 0
+
+    def dropped(self, lifetime: float) -> None:
+        self._failures = 0
+        self._rapid_drops = self._rapid_drops + 1 if lifetime < _SHORT_LIFE else 0
+
+    @property
+    def suspects_takeover(self) -> bool:
+        return self._rapid_drops >= _DROPS_OF_A_TAKEOVER
+
+    def delay(self) -> float:
+        if not self._failures and not self.suspects_takeover:
+            return 0.0  # a broker that is restarting refuses this, which tells it from a takeover
+        doublings = min(self._failures + self._rapid_drops, 10)
+        return min(_FIRST_DELAY * 2.0**doublings, _LONGEST_DELAY) * random.uniform(0.5, 1)
 
 
 class Connection:
-    def __init__(self, settings: BrokerSettings, health: Health, quiet: bool) -> None:
+    def __init__(self, settings: BrokerSettings, health: ConnectionHealth, quiet: bool) -> None:
         self.link: Link | None = None  # the latest, open or not
         self.tried = asyncio.Event()
         self._settings, self._health, self._quiet = settings, health, quiet

@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from benchwatch_adapters.mqtt.health import Health
-from benchwatch_adapters.mqtt.link import Answer, Link
+from benchwatch_adapters.mqtt.health import ConnectionHealth
+from benchwatch_adapters.mqtt.link import Link, PendingCodes
 from benchwatch_adapters.mqtt.messages import Message, PublishError
 from benchwatch_adapters.mqtt.topics import covers
 
@@ -51,7 +51,7 @@ class Delivery:
     def __init__(
         self,
         link: Link,
-        health: Health,
+        health: ConnectionHealth,
         read_back: Sequence[str],
         guess: SizeGuess,
         shorten: Shorten | None,
@@ -84,7 +84,7 @@ class Delivery:
         """An ACL can change while we are connected."""
         self._tested.clear()
 
-    def retain(self, topic: str, payload: bytes, qos: int) -> Answer:
+    def retain(self, topic: str, payload: bytes, qos: int) -> PendingCodes:
         try:
             payload = self._fitted(topic, payload, is_state=True)
         except PublishError:
@@ -130,14 +130,14 @@ class Delivery:
             raise PublishError(cause.format(topic), refused=True, too_large=True)
         return payload
 
-    def _send(self, topic: str, payload: bytes, qos: int, retain: bool) -> Answer:
+    def _send(self, topic: str, payload: bytes, qos: int, retain: bool) -> PendingCodes:
         self.largest_sent = max(self.largest_sent, _HEADER + len(topic.encode()) + len(payload))
         answer = self._link.publish(topic, payload, qos, retain)
         if qos and self.largest_sent > self._guess.taken:
             answer.add_done_callback(partial(self._taken, self.largest_sent))
         return answer
 
-    def _taken(self, size: int, answer: Answer) -> None:
+    def _taken(self, size: int, answer: PendingCodes) -> None:
         """A broker that answers one packet has read all before it."""
         if not answer.cancelled() and answer.result():
             self._guess.taken = max(self._guess.taken, size)
@@ -149,13 +149,13 @@ class Delivery:
         return self._echoes.setdefault((topic, payload), asyncio.Future())
 
     async def _check_quietly(
-        self, topic: str, payload: bytes, answer: Answer, echo: asyncio.Future[None] | None
+        self, topic: str, payload: bytes, answer: PendingCodes, echo: asyncio.Future[None] | None
     ) -> None:
         with suppress(PublishError):
             await self._check(topic, payload, answer, echo)
 
     async def _check(
-        self, topic: str, payload: bytes, answer: Answer, echo: asyncio.Future[None] | None
+        self, topic: str, payload: bytes, answer: PendingCodes, echo: asyncio.Future[None] | None
     ) -> None:
         reasons, ended, cause = await asyncio.shield(answer), self._link.ended, None
         if reasons and echo:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Health:
+class ConnectionHealth:
     connected: bool = False
     protocol: str | None = None
     connects: int = 0

@@ -16,9 +16,9 @@ from benchwatch_adapters.mqtt.frames import FrameError, Frames
 from benchwatch_adapters.mqtt.messages import Will
 from benchwatch_adapters.mqtt.settings import BrokerSettings
 from benchwatch_adapters.mqtt.tls import tls_context
-from benchwatch_adapters.mqtt.wire import Pace, Wire
+from benchwatch_adapters.mqtt.wire import BulkClient, Pace
 
-Answer = asyncio.Future[list[ReasonCode] | None]  # None when the connection ended first
+PendingCodes = asyncio.Future[list[ReasonCode] | None]  # None when the connection ended first
 
 _UNSUPPORTED_VERSION, _KEEPALIVE_TIMEOUT, _TAKEN_OVER = 132, 141, 142
 _MAX_PACKET = 1 << 28  # bytes; the protocol's own limit
@@ -45,8 +45,8 @@ class Link:
         self._accepted: asyncio.Future[bool] = self._loop.create_future()
         self.ended: asyncio.Future[str] = self._loop.create_future()  # with the cause
         self._reason: ReasonCode | None = None
-        self._answers: dict[int, Answer] = {}
-        self._wire = wire = Wire(
+        self._answers: dict[int, PendingCodes] = {}
+        self._wire = wire = BulkClient(
             client_id,
             version5,
             persistent,
@@ -81,18 +81,18 @@ class Link:
         """Whether a publish at QoS 1 would leave at once."""
         return len(self._unconfirmed) < self._window
 
-    def publish(self, topic: str, payload: bytes, qos: int, retain: bool) -> Answer:
+    def publish(self, topic: str, payload: bytes, qos: int, retain: bool) -> PendingCodes:
         mid = self._wire.publish(topic, payload, qos, retain).mid
         if qos:
             self._unconfirmed.add(mid)
         return self._expect(mid)
 
-    def no_answer(self) -> Answer:
+    def no_answer(self) -> PendingCodes:
         return self._expect(None)
 
     def subscribe(
         self, filters: dict[str, int], as_published: Container[str]
-    ) -> list[tuple[list[str], Answer]]:
+    ) -> list[tuple[list[str], PendingCodes]]:
         """The filters of each packet sent, and its answer.
 
         Under MQTT 5 the filters in `as_published` show the retain flag of live messages too.
@@ -150,8 +150,8 @@ class Link:
         if portion:
             yield portion
 
-    def _expect(self, mid: int | None) -> Answer:
-        answer: Answer = self._loop.create_future()
+    def _expect(self, mid: int | None) -> PendingCodes:
+        answer: PendingCodes = self._loop.create_future()
         if mid is None or self.ended.done():
             answer.set_result(None)
         else:

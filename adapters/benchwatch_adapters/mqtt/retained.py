@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from benchwatch_adapters.mqtt.link import Answer
+from benchwatch_adapters.mqtt.link import PendingCodes
 
-Send = Callable[[str, bytes, int], Answer]
+Send = Callable[[str, bytes, int], PendingCodes]
 
 MAX_UNDER_WAY = 8 << 20  # bytes
 _OVERHEAD = 1000  # bytes that a queued message costs beyond its payload
@@ -18,7 +18,7 @@ class RetainedState:
 
     def __init__(self) -> None:
         self.latest: dict[str, tuple[bytes, int]] = {}
-        self.under_way: dict[str, Answer] = {}  # the last one sent
+        self.under_way: dict[str, PendingCodes] = {}  # the last one sent
         self._bytes = 0
         self._overtaken: set[str] = set()
         self._send: Send | None = None
@@ -46,7 +46,7 @@ class RetainedState:
             answer = self.under_way[topic] = self._send(topic, payload, qos)
             answer.add_done_callback(lambda _: self._settle(topic, answer, size))
 
-    def _settle(self, topic: str, answer: Answer, size: int) -> None:
+    def _settle(self, topic: str, answer: PendingCodes, size: int) -> None:
         self._bytes -= size
         if self.under_way.get(topic) is answer:
             del self.under_way[topic]

@@ -26,7 +26,7 @@ class Pace(NamedTuple):
     lead: float = 0.0
 
 
-class Wire(paho.Client):
+class BulkClient(paho.Client):
     """One connection, never reopened. Both of its own callbacks run on paho's thread."""
 
     def __init__(

@@ -8,20 +8,20 @@ import numpy as np
 
 from benchwatch_adapters.mqtt.messages import MAX_PAYLOAD, Message
 from benchwatch_adapters.mqtt.topics import has_wildcard, widest
-from benchwatch_adapters.payloads.errors import Cause, PayloadError
-from benchwatch_adapters.payloads.points import Sample
+from benchwatch_adapters.payloads.points import RawSample
 from benchwatch_adapters.payloads.routes import Reader, Routes
 from benchwatch_adapters.payloads.source import Source
 from benchwatch_adapters.readings import Readings
+from benchwatch_adapters.rejections import PayloadError, RejectionCause
 from benchwatch_adapters.timestamps import parse_time
 
 _RIVAL_MEMORY = 60.0  # seconds for which an earlier origin of a channel counts as still alive
 _MAX_RIVALS = 64
 
 
-class Rejection(NamedTuple):
+class RejectedMessage(NamedTuple):
     topic: str
-    cause: Cause
+    cause: RejectionCause
     detail: str
     channel: int | None = None
 
@@ -48,9 +48,9 @@ class Decoder:
         self._origins: list[dict[str, float]] = [{} for _ in sources]  # latest last
         self.requests: Callable[[float], list[tuple[str, bytes]]] = self._routes.requests
 
-    def decode(self, messages: Iterable[Message]) -> tuple[Readings, list[Rejection]]:
+    def decode(self, messages: Iterable[Message]) -> tuple[Readings, list[RejectedMessage]]:
         rows: list[float] = []  # time, channel, value, time, …
-        rejections: list[Rejection] = []
+        rejections: list[RejectedMessage] = []
         errors: list[PayloadError] = []
         for message in messages:
             for read in self._routes[message.topic]:
@@ -59,7 +59,7 @@ class Decoder:
                 distinct = {(error.cause, error.channel): error for error in reversed(errors)}
                 for error in reversed(distinct.values()):
                     rejections.append(
-                        Rejection(message.topic, error.cause, str(error), error.channel)
+                        RejectedMessage(message.topic, error.cause, str(error), error.channel)
                     )
                 errors.clear()
         times, channels, values = np.array(rows, np.float64).reshape(-1, 3).T.copy()
@@ -93,7 +93,7 @@ class Decoder:
             _sort_by_time(rows, first)
 
     def _times(
-        self, message: Message, samples: list[Sample], errors: list[PayloadError]
+        self, message: Message, samples: list[RawSample], errors: list[PayloadError]
     ) -> list[float | None]:
         """When each sample was taken; None for one that is no evidence."""
         now = message.time
@@ -120,7 +120,7 @@ class Decoder:
         ]
 
     def _stamps(
-        self, message: Message, samples: list[Sample], errors: list[PayloadError]
+        self, message: Message, samples: list[RawSample], errors: list[PayloadError]
     ) -> list[float | None]:
         """The payload's own times: NaN where it has none, and None where they are unusable."""
         stamps: list[float | None] = []

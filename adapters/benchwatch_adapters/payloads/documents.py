@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from benchwatch_adapters.payloads.errors import PayloadError
+from benchwatch_adapters.rejections import PayloadError
 
 MAX_DEPTH = 32
 ABSENT: Any = object()

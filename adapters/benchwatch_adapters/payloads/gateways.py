@@ -3,9 +3,9 @@
 from typing import Any
 
 from benchwatch_adapters.payloads.documents import parse_json
-from benchwatch_adapters.payloads.errors import PayloadError, shown
 from benchwatch_adapters.payloads.points import Parsed, Point
 from benchwatch_adapters.payloads.quality import is_among
+from benchwatch_adapters.rejections import PayloadError, shown
 
 SENML_ABSOLUTE = 2**28  # a smaller time is relative to now
 _SENML_VERSION = 10

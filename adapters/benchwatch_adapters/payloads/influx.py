@@ -2,8 +2,8 @@
 
 import re
 
-from benchwatch_adapters.payloads.errors import PayloadError, shown
 from benchwatch_adapters.payloads.points import Parsed, Point
+from benchwatch_adapters.rejections import PayloadError, shown
 
 _KEY = r"(?:[^\\ ,=\n]++|\\.)++"
 _WORD = r"(?:[^\\ ,\n]++|\\.)++"

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 from benchwatch_adapters.payloads import quality
 from benchwatch_adapters.payloads.documents import ABSENT, find
-from benchwatch_adapters.payloads.errors import PayloadError, shown
-from benchwatch_adapters.payloads.points import Channels, Sample
-from benchwatch_adapters.payloads.records import Record, is_name_key, key_words
+from benchwatch_adapters.payloads.points import Channels, RawSample
+from benchwatch_adapters.payloads.records import JsonRecord, is_name_key, key_words
 from benchwatch_adapters.payloads.source import Source
+from benchwatch_adapters.rejections import PayloadError, shown
 
 VALUE_KEY = "value"
 TIME_KEYS = ("time", "timestamp", "ts")
@@ -37,9 +37,11 @@ class FieldReader:
         is_plain = not any(s.match or s.quality_field or s.time_field for _, s in channels)
         self._keys = [(at, s.field or VALUE_KEY) for at, s in channels] if is_plain else []
 
-    def read(self, document: Any, may_be_marked: bool, errors: list[PayloadError]) -> list[Sample]:
+    def read(
+        self, document: Any, may_be_marked: bool, errors: list[PayloadError]
+    ) -> list[RawSample]:
         """`may_be_marked` is false if the document has no word of a quality or a status."""
-        samples: list[Sample] = []
+        samples: list[RawSample] = []
         if self._keys and type(document) is dict and not may_be_marked:
             time = _own_time(document)
             for channel, key in self._keys:
@@ -49,7 +51,7 @@ class FieldReader:
             else:
                 return samples
             samples.clear()
-        top, unread = Record(document), []
+        top, unread = JsonRecord(document), []
         for field in self._fields:
             if not _read(top, field, may_be_marked, samples, errors):
                 unread.append(field)
@@ -61,10 +63,10 @@ class FieldReader:
 
 
 def _read_records(
-    records: list[Record], field: _Field, may_be_marked: bool, errors: list[PayloadError]
-) -> list[Sample]:
-    samples: list[Sample] = []
-    unchosen: dict[int, list[Record]] = {}  # by channel; those that no `match` picked from a list
+    records: list[JsonRecord], field: _Field, may_be_marked: bool, errors: list[PayloadError]
+) -> list[RawSample]:
+    samples: list[RawSample] = []
+    unchosen: dict[int, list[JsonRecord]] = {}  # by channel; those that no `match` picked
     for record in records:
         is_chosen = any(record.own(key) is not ABSENT for key in field.keys)
         if is_chosen or (field.path or "").startswith(record.prefix):
@@ -81,7 +83,7 @@ def _read_records(
     return samples
 
 
-def _are_one_signal(records: list[Record], distinct_stamps: int) -> bool:
+def _are_one_signal(records: list[JsonRecord], distinct_stamps: int) -> bool:
     """Samples of one signal have one name, and each a time of its own."""
     names, times = set(), set()
     for record in records:
@@ -95,10 +97,10 @@ def _is_time_key(key: str) -> bool:
 
 
 def _read(
-    record: Record,
+    record: JsonRecord,
     field: _Field,
     may_be_marked: bool,
-    samples: list[Sample],
+    samples: list[RawSample],
     errors: list[PayloadError],
 ) -> bool:
     """Add the samples that this record has of the field, and say whether it has any."""
@@ -131,12 +133,12 @@ def _own_time(node: dict[str, Any]) -> Any:
     return None
 
 
-def _usual_time(record: Record) -> Any:
+def _usual_time(record: JsonRecord) -> Any:
     time = _own_time(record.node) if type(record.node) is dict else None
     return _usual_time(record.parent) if time is None and record.parent else time
 
 
-def _value(record: Record, path: str | None) -> Any:
+def _value(record: JsonRecord, path: str | None) -> Any:
     node = record.node
     if path is not None:
         return record.own(path)
@@ -145,14 +147,14 @@ def _value(record: Record, path: str | None) -> Any:
     return ABSENT if type(node) is list and node and type(node[0]) is dict else node
 
 
-def _is_good(record: Record, source: Source, is_marked_bad: bool) -> bool:
+def _is_good(record: JsonRecord, source: Source, is_marked_bad: bool) -> bool:
     found = record.get(path := source.quality_field or "")
     if quality.is_omitted_status(found, path):
         return not is_marked_bad
     return quality.is_good(found, source.good_quality)
 
 
-def _is_marked_bad(record: Record, path: str, has_value: bool) -> bool:
+def _is_marked_bad(record: JsonRecord, path: str, has_value: bool) -> bool:
     """By any object on the way to the value. A bad value may itself be left out."""
     keys = path.removeprefix(record.prefix).split(".")
     for at, key in enumerate(keys):
@@ -164,7 +166,7 @@ def _is_marked_bad(record: Record, path: str, has_value: bool) -> bool:
     return outer is not None and _is_marked_bad(outer, record.prefix[:-1], True)
 
 
-def _interval(record: Record, source: Source, values: list[Any]) -> float:
+def _interval(record: JsonRecord, source: Source, values: list[Any]) -> float:
     if len(values) > MAX_ARRAY:
         raise PayloadError("too_large", f"an array of more than {MAX_ARRAY} samples")
     if source.interval_field is None:

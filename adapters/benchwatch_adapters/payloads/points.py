@@ -6,13 +6,13 @@ from typing import Any
 import msgspec
 
 from benchwatch_adapters.mqtt.topics import covers
-from benchwatch_adapters.payloads.errors import PayloadError
 from benchwatch_adapters.payloads.quality import QUALITY_KEYS, is_among, is_good, is_marked_bad
 from benchwatch_adapters.payloads.source import Source
+from benchwatch_adapters.rejections import PayloadError
 
 # Channel; raw value; raw timestamp or None; seconds after that; which series it came from, if
 # the source could match several.
-Sample = tuple[int, Any, Any, float, str | None]
+RawSample = tuple[int, Any, Any, float, str | None]
 Channels = Sequence[tuple[int, Source]]
 
 MAX_BAD_PARTS = 2_000  # of one message, after which the rest is not read
@@ -41,8 +41,8 @@ class PointReader:
         for channel, source in channels:
             self._by_field.setdefault(source.field or "", []).append((channel, source))
 
-    def read(self, parsed: Parsed, errors: list[PayloadError]) -> list[Sample]:
-        samples: list[Sample] = []
+    def read(self, parsed: Parsed, errors: list[PayloadError]) -> list[RawSample]:
+        samples: list[RawSample] = []
         for point in parsed:
             if isinstance(point, PayloadError):
                 errors.append(point)

@@ -14,12 +14,12 @@ NAME_WORDS = (
 )
 
 
-class Record(NamedTuple):
+class JsonRecord(NamedTuple):
     """A path may be written from the document's top, through its lists, or from the record."""
 
     node: Any
     prefix: str = ""  # the path of its list, and a dot
-    parent: "Record | None" = None
+    parent: "JsonRecord | None" = None
 
     def own(self, path: str) -> Any:
         return find(self.node, path.removeprefix(self.prefix))
@@ -29,14 +29,14 @@ class Record(NamedTuple):
         found = self.own(path)
         return self.parent.get(path) if found is ABSENT and self.parent else found
 
-    def inner(self) -> Iterator["Record"]:
+    def inner(self) -> Iterator["JsonRecord"]:
         """Every record within this one, each before its own."""
         lists = leaves(self.node) if type(self.node) is dict else [("", self.node)]
         for path, items in lists:
             if type(items) is list:
                 prefix = f"{self.prefix}{path}." if path else self.prefix
                 for item in _objects(items):
-                    yield (record := Record(item, prefix, self))
+                    yield (record := JsonRecord(item, prefix, self))
                     yield from record.inner()
 
 

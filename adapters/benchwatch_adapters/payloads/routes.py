@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 from benchwatch_adapters.mqtt.messages import INTERRUPTION, Message
 from benchwatch_adapters.mqtt.topics import covers, has_wildcard
 from benchwatch_adapters.payloads.documents import parse_json
-from benchwatch_adapters.payloads.errors import PayloadError, shown
 from benchwatch_adapters.payloads.gateways import parse_kepware, parse_senml, parse_telegraf
 from benchwatch_adapters.payloads.influx import parse_influx
 from benchwatch_adapters.payloads.json_fields import VALUE_KEY, FieldReader
-from benchwatch_adapters.payloads.points import Channels, Parsed, PointReader, Sample
+from benchwatch_adapters.payloads.points import Channels, Parsed, PointReader, RawSample
 from benchwatch_adapters.payloads.source import Format, Source
-from benchwatch_adapters.payloads.sparkplug.topics import split_topic
+from benchwatch_adapters.payloads.sparkplug_topics import split_topic
+from benchwatch_adapters.rejections import PayloadError, shown
 
 if TYPE_CHECKING:
     from benchwatch_adapters.payloads.sparkplug.host import SparkplugHost
 
-Reader = Callable[[Message, list[PayloadError]], list[Sample]]
+Reader = Callable[[Message, list[PayloadError]], list[RawSample]]
 
 PARSERS: dict[Format, Callable[[bytes], Parsed]] = {
     "telegraf": parse_telegraf,
@@ -67,7 +67,7 @@ class Routes(dict[str, list[Reader]]):
     def requests(self, now: float) -> list[tuple[str, bytes]]:
         return list(self._host.requests(now)) if self._host else []
 
-    def _interrupt(self, _: Message, __: list[PayloadError]) -> list[Sample]:
+    def _interrupt(self, _: Message, __: list[PayloadError]) -> list[RawSample]:
         """A host that was away takes every metric as stale (Sparkplug 3.0, chapter 5)."""
         if self._host:
             self._host.interrupt()
@@ -91,7 +91,7 @@ def _node(source: Source) -> str:
 
 def _read_json(
     fields: FieldReader, wanted: str | None, message: Message, errors: list[PayloadError]
-) -> list[Sample]:
+) -> list[RawSample]:
     payload = message.payload
     document = parse_json(payload)
     may_be_marked = payload.find(b"tatus") >= 0 or payload.find(b"uality") >= 0

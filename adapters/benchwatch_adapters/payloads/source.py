@@ -11,8 +11,8 @@ import msgspec
 from msgspec.structs import replace
 
 from benchwatch_adapters.mqtt.topics import check_filter
-from benchwatch_adapters.payloads.errors import PayloadError, shown
-from benchwatch_adapters.payloads.sparkplug.topics import data_topic, node_filter, split_topic
+from benchwatch_adapters.payloads.sparkplug_topics import data_topic, node_filter, split_topic
+from benchwatch_adapters.rejections import PayloadError, shown
 from benchwatch_adapters.timestamps import TimeUnit, find_zone
 from benchwatch_bn.errors import InputError, suggestion
 

@@ -30,7 +30,7 @@ from benchwatch_bn.diagnosis.upgrading.anchoring import anchored
 from benchwatch_bn.errors import InputError
 from benchwatch_bn.features.history import follow, no_past
 from benchwatch_bn.learning import Edit, OnlineLearner
-from benchwatch_bn.learning import memory as structure_memory
+from benchwatch_bn.learning.memory import RecentCases
 from benchwatch_bn.network import Network
 from benchwatch_bn.storage import decode, encode, format_of
 
@@ -212,9 +212,7 @@ class DiagnosisLearner:
         readings[:, columns.sensor[~columns.discrete]] = departures.values[:, ~columns.discrete]
         readings, rows = readings[:, np.unique(columns.sensor)], memory.labelled
         values = network_cases(spec, starting_network(spec), readings[rows], memory.faults[rows])
-        cases = structure_memory.Memory(
-            values, np.isnan(values), memory.runs[rows], memory.ids[rows]
-        )
+        cases = RecentCases(values, np.isnan(values), memory.runs[rows], memory.ids[rows])
         settled = self._structure.changed_at
         edits = points.edits + self._structure.revise(cases)
         # Steps that teach only some sensors come from where the maps were unsure: no change.

@@ -40,7 +40,7 @@ def compile_circuit(
     """
     tables = _tables(network, {*targets, *(v for scope in scopes for v in scope)}, observed)
     kinds = [CONSTANT if t.node is None else TARGET if t.node in targets else INPUT for t in tables]
-    tree = ContractionTree(
+    tree = ContractionTree.greedy(
         network.sizes,
         [*(table.scope for table in tables), *scopes, ()],
         [*kinds, *[INPUT] * len(scopes), CONSTANT],

@@ -12,6 +12,7 @@ from functools import cache
 from itertools import combinations
 from math import prod
 from random import Random
+from typing import Self
 
 from benchwatch_bn.inference.elimination import MAX_CIRCUIT_SIZE, TooLargeError, elimination_order
 
@@ -40,7 +41,15 @@ class ContractionTree:
         self._masks = [sum(1 << v for v in scope) for scope in scopes]
         self._pairs: dict[int, tuple[int, int]] = {}
         self._uses = Counter(v for scope in scopes for v in scope)
-        self.root = self._eliminate(elimination_order(sizes, scopes))
+        self.root = 0
+
+    @classmethod
+    def greedy(
+        cls, sizes: Sequence[int], scopes: Sequence[Sequence[int]], kinds: Sequence[int]
+    ) -> Self:
+        tree = cls(sizes, scopes, kinds)
+        tree.root = tree._eliminate(elimination_order(sizes, scopes))
+        return tree
 
     def anneal(self, most_rotations: int = MAX_ROTATIONS) -> None:
         """Rotate at random, ever less willing to add work, and keep the best tree found."""

@@ -9,8 +9,8 @@ from benchwatch_bn.errors import InputError
 MAX_CIRCUIT_SIZE = 5_000_000
 _HUB = 40  # a variable with more neighbours goes last; scoring it again and again would be slow
 
-Graph = dict[int, set[int]]  # each variable's neighbours, and itself
-Cost = Callable[[Graph, Sequence[int], int], tuple[float, float]]
+Neighbourhoods = dict[int, set[int]]  # each variable's neighbours, and itself
+Cost = Callable[[Neighbourhoods, Sequence[int], int], tuple[float, float]]
 
 
 class TooLargeError(InputError):
@@ -49,7 +49,7 @@ def _eliminate(
     def score(v: int) -> tuple[float, float]:
         return cost(graph, sizes, v) if len(graph[v]) <= _HUB else (inf, len(graph[v]))
 
-    graph: Graph = {}
+    graph: Neighbourhoods = {}
     for scope in scopes:
         for v in scope:
             graph.setdefault(v, set()).update(scope)
@@ -69,7 +69,7 @@ def _eliminate(
     return total, order
 
 
-def _remove(graph: Graph, v: int, far: bool) -> set[int]:
+def _remove(graph: Neighbourhoods, v: int, far: bool) -> set[int]:
     """Join the variable's neighbours. Returns them and, if `far`, those that see a new edge."""
     clique = graph.pop(v) - {v}
     touched = set(clique)
@@ -82,14 +82,14 @@ def _remove(graph: Graph, v: int, far: bool) -> set[int]:
     return touched
 
 
-def _weight(graph: Graph, sizes: Sequence[int], v: int) -> tuple[float, float]:
+def _weight(graph: Neighbourhoods, sizes: Sequence[int], v: int) -> tuple[float, float]:
     return prod(sizes[u] for u in graph[v]), 0
 
 
-def _fill(graph: Graph, sizes: Sequence[int], v: int) -> tuple[float, float]:
+def _fill(graph: Neighbourhoods, sizes: Sequence[int], v: int) -> tuple[float, float]:
     return sum(len(graph[v] - graph[u]) for u in graph[v]), _weight(graph, sizes, v)[0]
 
 
-def _weighted_fill(graph: Graph, sizes: Sequence[int], v: int) -> tuple[float, float]:
+def _weighted_fill(graph: Neighbourhoods, sizes: Sequence[int], v: int) -> tuple[float, float]:
     fill = sum(sizes[u] * sizes[w] for u in graph[v] for w in graph[v] - graph[u])
     return fill, _weight(graph, sizes, v)[0]

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.learning.filling import seeded
-from benchwatch_bn.learning.memory import Memory
+from benchwatch_bn.learning.memory import RecentCases
 from benchwatch_bn.learning.prior import Prior
 from benchwatch_bn.learning.rounds import State
 from benchwatch_bn.learning.settings import Constraints, Settings
@@ -33,8 +33,12 @@ def adapted(
 
 
 def _carried(
-    memory: Memory, old: Network, old_faults: tuple[str, ...], new: Network, faults: tuple[str, ...]
-) -> Memory:
+    memory: RecentCases,
+    old: Network,
+    old_faults: tuple[str, ...],
+    new: Network,
+    faults: tuple[str, ...],
+) -> RecentCases:
     """A new sensor was not read and a new fault was absent. Cases of a dropped fault go."""
     columns = dict(zip(old.names, np.where(memory.missing, np.nan, memory.values).T, strict=True))
     values = np.full((len(memory.ids), len(new.nodes)), np.nan)
@@ -47,7 +51,7 @@ def _carried(
     for name in old_faults:
         lost = np.isnan(values[:, new.index(name)]) if name in new else True
         keep &= ~((columns[name] > 0) & lost)
-    return Memory(values, np.isnan(values), memory.runs, memory.ids).take(keep)
+    return RecentCases(values, np.isnan(values), memory.runs, memory.ids).take(keep)
 
 
 def _translated(column: Floats, old: Node, new: Node) -> Floats:

@@ -27,7 +27,7 @@ def find_change(
     if not (unseen := int(comparable[len(comparable) - unseen :].sum())):
         return None
     if not comparable.all():
-        evidence = Evidence(memory.take(comparable), evidence.prior, structure)
+        evidence = Evidence.under(memory.take(comparable), evidence.prior, structure)
     # The slowest signal sets the pace: until it has moved about, a relation may only look new.
     share = evidence.early_shares[~held].min(initial=1)
     held[constraints.operating_points] = True

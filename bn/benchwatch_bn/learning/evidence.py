@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from benchwatch_bn.arrays import Floats, Ints
 from benchwatch_bn.graph.distributions import log_density
 from benchwatch_bn.learning.gaussian_fit import fit_gaussian, noise_gains, solve
-from benchwatch_bn.learning.memory import Memory
+from benchwatch_bn.learning.memory import RecentCases
 from benchwatch_bn.learning.prior import Prior
 from benchwatch_bn.learning.regressions import Regressions, parameter_cost
 from benchwatch_bn.learning.structure import Parents, Structure
@@ -23,18 +24,25 @@ SLIGHT_CORRELATION = 0.15  # costs under 5% of the cases
 
 
 class Evidence:
-    """Filled cases, and the families of one structure that tell how independent they are."""
+    """Filled cases, and how independent they are."""
 
-    def __init__(self, memory: Memory, prior: Prior, structure: Structure) -> None:
+    def __init__(self, memory: RecentCases, prior: Prior) -> None:
+        nodes = len(prior.network.nodes)
         self.memory, self.prior = memory, prior
         self.rows = memory.rows_from(prior.epoch)
         self.sizes = np.array(prior.network.sizes)
-        self.shares = np.ones(len(structure))  # of the cases, that count as independent
+        self.shares = np.ones(nodes)  # of the cases, that count as independent
         self.early_shares = self.shares.copy()  # in the older half, clear of any recent change
-        self.noise_gains = np.zeros((len(structure), len(structure)))  # [child, parent]
+        self.noise_gains = np.zeros((nodes, nodes))  # [child, parent]
         self._fits: dict[tuple[int, Parents, range], Node] = {}
-        if len(self.rows) > 1:
-            self._examine_residuals(structure)
+
+    @classmethod
+    def under(cls, memory: RecentCases, prior: Prior, structure: Structure) -> Self:
+        """With the cases counted as the residuals of this structure say."""
+        evidence = cls(memory, prior)
+        if len(evidence.rows) > 1:
+            evidence._examine_residuals(structure)
+        return evidence
 
     @cached_property
     def tables(self) -> Tables:

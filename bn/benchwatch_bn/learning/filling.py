@@ -4,7 +4,7 @@ import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints
 from benchwatch_bn.graph.distributions import log_density
-from benchwatch_bn.learning.memory import Memory
+from benchwatch_bn.learning.memory import RecentCases
 from benchwatch_bn.learning.regressions import PRECISION, SAMPLE_CASES, Regressions
 from benchwatch_bn.network import DiscreteNode, Network
 
@@ -15,7 +15,7 @@ MIN_GLITCH_CASES = 50
 LASTING = 10  # cases; a reading that stays wild this long is real
 
 
-def seeded(memory: Memory, network: Network, random: np.random.Generator) -> Memory:
+def seeded(memory: RecentCases, network: Network, random: np.random.Generator) -> RecentCases:
     """Start each new gap from another case's reading, or from the network where there is none."""
     if not memory.missing.any():
         return memory
@@ -29,7 +29,7 @@ def seeded(memory: Memory, network: Network, random: np.random.Generator) -> Mem
     return memory._replace(values=values)
 
 
-def without_glitches(memory: Memory, sizes: Ints) -> Memory:
+def without_glitches(memory: RecentCases, sizes: Ints) -> RecentCases:
     """Treat a lone wild reading as missing: one is enough to wreck a least-squares fit."""
     values = memory.values
     if sizes.all():
@@ -69,7 +69,9 @@ def filled(values: Floats, sizes: Ints, random: np.random.Generator) -> Floats:
     return values
 
 
-def redrawn(memory: Memory, rows: range, network: Network, random: np.random.Generator) -> Memory:
+def redrawn(
+    memory: RecentCases, rows: range, network: Network, random: np.random.Generator
+) -> RecentCases:
     """Draw each gap in the rows again, given the rest of its case."""
     values = memory.values.copy()
     current, missing = values[rows.start :], memory.missing[rows.start :]

@@ -13,7 +13,7 @@ from benchwatch_bn.graph.cases import as_cases, check_values
 from benchwatch_bn.learning.adapting import adapted
 from benchwatch_bn.learning.evidence import Evidence
 from benchwatch_bn.learning.maturity import FULL_ROUND
-from benchwatch_bn.learning.memory import Memory
+from benchwatch_bn.learning.memory import RecentCases
 from benchwatch_bn.learning.moves import Edit
 from benchwatch_bn.learning.prior import Prior
 from benchwatch_bn.learning.rounds import Round, State
@@ -41,7 +41,7 @@ class OnlineLearner:
     """
 
     _state: State
-    _waiting: list[Memory]  # cases that no round has seen yet
+    _waiting: list[RecentCases]  # cases that no round has seen yet
     _evidence: Evidence | None  # the last round's, until the network has been fitted from it
     _network: Network | None
 
@@ -96,7 +96,9 @@ class OnlineLearner:
             if self._waiting:
                 evidence = self._round().evidence()
             else:
-                evidence = self._evidence or Evidence(state.memory, state.prior, state.challenger)
+                evidence = self._evidence or Evidence.under(
+                    state.memory, state.prior, state.challenger
+                )
             self._network, self._evidence = evidence.network(state.structure), None
         return self._network
 
@@ -112,7 +114,7 @@ class OnlineLearner:
         batches = zip(np.array_split(values, parts), np.array_split(ids, parts), strict=True)
         return [edit for batch in batches for edit in self._learn(*batch)]
 
-    def revise(self, cases: Memory) -> list[Edit]:
+    def revise(self, cases: RecentCases) -> list[Edit]:
         """Learn from cases that the caller keeps, and keep none. Ids from `cases` on are new."""
         edits, new = list[Edit](), np.flatnonzero(cases.ids >= self.cases)
         self._state = replace(self._state, memory=cases.take(cases.ids < self.cases))
@@ -155,7 +157,7 @@ class OnlineLearner:
 
     def _begin(self, network: Network) -> None:
         size, structure = len(network.nodes), self._constraints.admit(network.edges)
-        memory = Memory.of(np.zeros((0, size)), np.zeros(0, int), 0)
+        memory = RecentCases.of(np.zeros((0, size)), np.zeros(0, int), 0)
         prior = Prior(network, self.cases, np.full(size, self.cases))
         self._state = State(memory, prior, structure, structure, explored=self.cases)
         self._waiting, self._evidence, self._network = [], None, None
@@ -166,7 +168,7 @@ class OnlineLearner:
         latest = self._waiting[-1] if self._waiting else self._state.memory
         faults = self._constraints.faults
         labels = np.vstack([latest.values[-1:, faults], values[:, faults]])
-        self._waiting.append(Memory.of(values, runs.astype(np.int64), self.cases))
+        self._waiting.append(RecentCases.of(values, runs.astype(np.int64), self.cases))
         self.cases += len(values)
         self._network = self._evidence = None
         held, waiting = len(self._state.memory.ids), self.cases - self._waiting[0].ids[0]
@@ -186,4 +188,4 @@ class OnlineLearner:
         return edits
 
     def _round(self) -> Round:
-        return Round(self._state, self._waiting, self._settings, self._constraints)
+        return Round.begin(self._state, self._waiting, self._settings, self._constraints)

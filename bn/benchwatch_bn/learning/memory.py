@@ -7,7 +7,7 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats, Ints
 
 
-class Memory(NamedTuple):
+class RecentCases(NamedTuple):
     """Cases in order of arrival."""
 
     values: Floats  # [case, node]; where missing, NaN until filled with a draw
@@ -16,16 +16,16 @@ class Memory(NamedTuple):
     ids: Ints  # [case]; how many cases came before
 
     @classmethod
-    def of(cls, cases: Floats, runs: Ints, first_id: int) -> "Memory":
+    def of(cls, cases: Floats, runs: Ints, first_id: int) -> "RecentCases":
         return cls(cases, np.isnan(cases), runs, first_id + np.arange(len(cases)))
 
-    def take(self, rows: Flags | Ints | slice) -> "Memory":
-        return Memory(self.values[rows], self.missing[rows], self.runs[rows], self.ids[rows])
+    def take(self, rows: Flags | Ints | slice) -> "RecentCases":
+        return RecentCases(self.values[rows], self.missing[rows], self.runs[rows], self.ids[rows])
 
-    def joined(self, *later: "Memory") -> "Memory":
-        return Memory._make(np.concatenate(parts) for parts in zip(self, *later, strict=True))
+    def joined(self, *later: "RecentCases") -> "RecentCases":
+        return RecentCases._make(np.concatenate(parts) for parts in zip(self, *later, strict=True))
 
-    def bounded(self, capacity: int, faults: list[int]) -> "Memory":
+    def bounded(self, capacity: int, faults: list[int]) -> "RecentCases":
         """The newest cases of each combination of fault states; the commonest give way first."""
         if len(self.ids) <= capacity or not faults:
             return self.take(slice(-capacity, None))

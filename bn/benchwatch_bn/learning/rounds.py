@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from math import ceil
+from typing import Self
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from benchwatch_bn.learning.change import find_change
 from benchwatch_bn.learning.evidence import Evidence
 from benchwatch_bn.learning.filling import redrawn, seeded, without_glitches
 from benchwatch_bn.learning.maturity import Contest, Credits
-from benchwatch_bn.learning.memory import Memory
+from benchwatch_bn.learning.memory import RecentCases
 from benchwatch_bn.learning.moves import Edit
 from benchwatch_bn.learning.prior import Prior
 from benchwatch_bn.learning.scores import Scores
@@ -26,7 +27,7 @@ FILL_PASSES = 20  # times the root of the share of readings missing
 
 @dataclass(frozen=True, eq=False)
 class State:
-    memory: Memory
+    memory: RecentCases
     prior: Prior
     structure: Structure
     challenger: Structure
@@ -40,24 +41,35 @@ class State:
 
 
 class Round:
-    """Takes the new cases into memory at once; `state` follows each later step."""
+    """Get one from `begin`. `state` follows each later step."""
 
     def __init__(
-        self, state: State, new: list[Memory], settings: Settings, constraints: Constraints
+        self,
+        state: State,
+        first_id: int,
+        settings: Settings,
+        constraints: Constraints,
+        random: np.random.Generator,
     ) -> None:
-        self._settings, self._constraints = settings, constraints
+        self.state, self._settings, self._constraints = state, settings, constraints
+        self._first_id, self._received = first_id, int(state.memory.ids[-1]) + 1
+        self._random, self._unseen = random, state.memory.rows_from(first_id)
+
+    @classmethod
+    def begin(
+        cls, state: State, new: list[RecentCases], settings: Settings, constraints: Constraints
+    ) -> Self:
+        """Take the new cases into memory."""
         memory = state.memory.joined(*new).bounded(settings.memory, constraints.faults)
-        self._first_id, self._received = int(new[0].ids[0]), int(memory.ids[-1]) + 1
-        self._random = np.random.default_rng([settings.seed, self._received])
+        random = np.random.default_rng([settings.seed, int(memory.ids[-1]) + 1])
         network = state.prior.network
-        memory = without_glitches(seeded(memory, network, self._random), np.array(network.sizes))
-        self.state = replace(state, memory=memory)
-        self._unseen = memory.rows_from(self._first_id)
+        memory = without_glitches(seeded(memory, network, random), np.array(network.sizes))
+        return cls(replace(state, memory=memory), int(new[0].ids[0]), settings, constraints, random)
 
     def evidence(self, first: bool = True) -> Evidence:
         """The cases, with their gaps drawn afresh."""
         state = self.state
-        evidence = Evidence(state.memory, state.prior, state.challenger)
+        evidence = Evidence.under(state.memory, state.prior, state.challenger)
         if not state.memory.missing[evidence.rows.start :].any():
             return evidence
         # The gaps in new cases hold noise as yet, so fit without them if there are enough others.
@@ -65,7 +77,7 @@ class Round:
         network = evidence.network(state.challenger, stop)
         memory = redrawn(state.memory, evidence.rows, network, self._random)
         self.state = replace(state, memory=memory)
-        return Evidence(memory, state.prior, state.challenger)
+        return Evidence.under(memory, state.prior, state.challenger)
 
     def learn(self) -> tuple[Evidence, list[Edit]]:
         """Move the challenger on, and let the network take what its maturity allows."""

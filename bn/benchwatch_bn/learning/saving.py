@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwatch_bn.errors import InputError
-from benchwatch_bn.learning.memory import Memory
+from benchwatch_bn.learning.memory import RecentCases
 from benchwatch_bn.learning.prior import Prior
 from benchwatch_bn.learning.rounds import State
 from benchwatch_bn.learning.settings import Settings
@@ -21,7 +21,7 @@ VERSION = 1
 class Saved(NamedTuple):
     settings: Settings
     state: State
-    waiting: list[Memory]  # cases that no round has seen yet
+    waiting: list[RecentCases]  # cases that no round has seen yet
     cases: int
 
 
@@ -53,7 +53,7 @@ def from_arrays(arrays: Mapping[str, NDArray[Any]]) -> Saved:
         if (version := int(arrays["version"])) != VERSION:
             raise InputError(f"the learner was saved in format {version}; this reads {VERSION}")
         header = msgspec.json.decode(arrays["header"].tobytes(), type=_Header)
-        memory = Memory._make(arrays[name] for name in Memory._fields)
+        memory = RecentCases._make(arrays[name] for name in RecentCases._fields)
         prior = Prior(Network.from_dict(header.network), header.epoch, arrays["since"])
     except (KeyError, msgspec.DecodeError) as error:
         raise InputError(f"not a saved learner: {error}") from None

@@ -11,12 +11,12 @@ from benchwatch.broker.measuring import SourceSamples, measure
 from benchwatch.config import Config, duration_text
 from benchwatch_adapters.mqtt.client import Message, MqttClient
 from benchwatch_adapters.mqtt.topics import covers
-from benchwatch_adapters.payloads.decoder import Decoder, Rejection
+from benchwatch_adapters.payloads.decoder import Decoder, RejectedMessage
 from benchwatch_adapters.payloads.json_fields import VALUE_KEY
 from benchwatch_adapters.payloads.source import Source
 from benchwatch_bn.errors import suggestion
 
-_Topical = TypeVar("_Topical", Message, Rejection)
+_Topical = TypeVar("_Topical", Message, RejectedMessage)
 _LOOK_AROUND = 3.0  # seconds spent on all topics, to find a misspelt one
 
 
@@ -94,7 +94,7 @@ def _why_silent(source: Source, topics: Sequence[str], refused: Collection[str])
 
 
 def _why_unread(
-    source: Source, messages: list[Message], errors: list[Rejection], own: SourceSamples
+    source: Source, messages: list[Message], errors: list[RejectedMessage], own: SourceSamples
 ) -> tuple[str, str]:
     if own.good and all(error.cause == "retained" for error in errors):
         return "ok", ""

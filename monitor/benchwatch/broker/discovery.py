@@ -22,15 +22,15 @@ from benchwatch.config import duration_text
 from benchwatch.config.checks import MAX_SENSORS
 from benchwatch.config.drafts import TomlTable, render_config
 from benchwatch.config.schema import SensorConfig
-from benchwatch.logs.counters import Course
+from benchwatch.logs.counters import ColumnMotion
 from benchwatch_adapters.mqtt.client import Message, MqttClient
 from benchwatch_adapters.mqtt.settings import BrokerSettings
 from benchwatch_adapters.mqtt.topics import check_filter
-from benchwatch_adapters.payloads.errors import PayloadError, shown
 from benchwatch_adapters.payloads.records import key_words
 from benchwatch_adapters.payloads.source import SWITCH_WORDS
 from benchwatch_adapters.payloads.sparkplug.host import SparkplugHost
-from benchwatch_adapters.payloads.sparkplug.topics import NAMESPACE
+from benchwatch_adapters.payloads.sparkplug_topics import NAMESPACE
+from benchwatch_adapters.rejections import PayloadError, shown
 from benchwatch_bn.errors import InputError
 
 OWN_TOPICS = "benchwatch/"
@@ -162,7 +162,7 @@ def _sensors(
 
 
 def _is_counter(sensor: SensorConfig, guess: Guess, heard: SourceSamples) -> bool:
-    course = Course()
+    course = ColumnMotion()
     course.follow(np.array(heard.values))
     name = " ".join(key_words(own_name(guess)))
     return not sensor.states and course.is_counter(name, sensor.unit)

@@ -17,9 +17,9 @@ from benchwatch.broker.json_records import (
     last_word,
     records_by_list,
 )
-from benchwatch_adapters.payloads.errors import PayloadError
 from benchwatch_adapters.payloads.json_fields import TIME_KEYS
 from benchwatch_adapters.payloads.quality import is_good
+from benchwatch_adapters.rejections import PayloadError
 from benchwatch_adapters.timestamps import parse_time
 
 _INTERVALS = ("dt", "interval")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from benchwatch.broker.bookkeeping import bookkeeping
 from benchwatch_adapters.payloads.documents import leaves
 from benchwatch_adapters.payloads.quality import VALUE_WORDS
-from benchwatch_adapters.payloads.records import NAME_WORDS, Record, is_name_key, key_words
+from benchwatch_adapters.payloads.records import NAME_WORDS, JsonRecord, is_name_key, key_words
 
 UNITS = ("unit", "units", "u", "uom", "engunit", "engineeringunits")
 VALUES = (*VALUE_WORDS, "data", "values", "reading")
@@ -54,7 +54,7 @@ class SeenRecord(NamedTuple):
 def records_by_list(documents: list[Any]) -> dict[str, list[SeenRecord]]:
     lists = defaultdict[str, list[SeenRecord]](list)
     for number, document in enumerate(documents):
-        top, known = Record(document), dict[int, SeenRecord]()
+        top, known = JsonRecord(document), dict[int, SeenRecord]()
         for record in [top, *top.inner()]:
             if type(record.node) is dict:
                 fields = {

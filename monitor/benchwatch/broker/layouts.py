@@ -7,13 +7,13 @@ from typing import Any
 from benchwatch.broker.json_layouts import Guess, json_guesses
 from benchwatch_adapters.mqtt.messages import Message
 from benchwatch_adapters.payloads.documents import parse_json
-from benchwatch_adapters.payloads.errors import PayloadError
 from benchwatch_adapters.payloads.influx import parse_influx
 from benchwatch_adapters.payloads.points import Point
 from benchwatch_adapters.payloads.routes import PARSERS
 from benchwatch_adapters.payloads.source import Format
 from benchwatch_adapters.payloads.sparkplug.host import SparkplugHost
-from benchwatch_adapters.payloads.sparkplug.topics import NAMESPACE
+from benchwatch_adapters.payloads.sparkplug_topics import NAMESPACE
+from benchwatch_adapters.rejections import PayloadError
 
 _LOOKED_AT = 300  # messages of one topic
 _SPARKPLUG_OWN = ("bdSeq", "Node Control/", "Device Control/", "Properties/", "Node Info/")

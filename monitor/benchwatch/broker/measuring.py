@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from benchwatch_adapters.mqtt.messages import Message
-from benchwatch_adapters.payloads.decoder import Decoder, Rejection
+from benchwatch_adapters.payloads.decoder import Decoder, RejectedMessage
 from benchwatch_adapters.payloads.source import Source
 
 
@@ -48,7 +48,7 @@ class SourceSamples:
 
 def measure(
     sources: Sequence[Source], clock: Literal["arrival", "data"], messages: Sequence[Message]
-) -> tuple[list[SourceSamples], list[Rejection]]:
+) -> tuple[list[SourceSamples], list[RejectedMessage]]:
     """Run the daemon's own decoder over the messages."""
     decoder, heard, rejected = Decoder(sources, clock), [SourceSamples() for _ in sources], []
     for message in messages:

@@ -1,5 +1,6 @@
 """The `benchwatch` command."""
 
+import gc
 import os
 import sys
 import warnings
@@ -83,3 +84,5 @@ def main() -> None:
     except (InputError, OSError) as error:
         errors.print(f"error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # or ending would spend a sixth of a short command on collecting modules

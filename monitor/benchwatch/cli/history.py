@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from benchwatch.cli.console import ConfigPath, errors, print_table
-from benchwatch.cli.outputs import check_output
-from benchwatch.cli.summaries import SummaryPath, check_distinct, tell_summary
+from benchwatch.cli.outputs import check_distinct, check_output
+from benchwatch.cli.summaries import SummaryPath, tell_summary
 from benchwatch_bn.errors import InputError
 
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from benchwatch.cli.console import ConfigPath, progress
-from benchwatch.cli.summaries import SummaryPath, check_distinct, tell_summary
+from benchwatch.cli.outputs import check_distinct
+from benchwatch.cli.summaries import SummaryPath, tell_summary
 from benchwatch.cli.train import LabelFile
 from benchwatch_bn.errors import InputError
 
@@ -31,8 +32,7 @@ def replay(
 ) -> None:
     """Diagnose logs with the stored model, and change nothing that is stored."""
     from benchwatch.config import load_config
-    from benchwatch.logs.replaying import Replay
-    from benchwatch.logs.table import table_columns
+    from benchwatch.logs.replaying import Replay, table_columns
     from benchwatch.pipeline.events import Steps
     from benchwatch.ui.drawing.network import shown_version
     from benchwatch.ui.report import Report

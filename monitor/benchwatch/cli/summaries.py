@@ -1,4 +1,4 @@
-"""What `replay` and `report` share: their outputs, and the summary that they print."""
+"""What `replay` and `report` share: the summary that they print."""
 
 from __future__ import annotations
 
@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchwatch_bn.errors import InputError
-
 if TYPE_CHECKING:
     from benchwatch.config import Config
     from benchwatch.ui.report.summary import Summary
@@ -16,14 +14,6 @@ if TYPE_CHECKING:
 SummaryPath = Annotated[
     Path | None, typer.Option("--summary", metavar="JSON", help="The summary to write.")
 ]
-
-
-def check_distinct(inputs: list[Path | None], outputs: list[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(f"writing {path} would overwrite another file of this command")
-        taken.add(path.resolve())
 
 
 def tell_summary(

@@ -6,10 +6,10 @@ from msgspec import json
 from msgspec.structs import replace
 
 from benchwatch.config import Config
-from benchwatch.daemon.announcer import WILL
 from benchwatch.daemon.documents import shortened
+from benchwatch.daemon.topics import WILL
 from benchwatch_adapters.mqtt.client import MqttClient, Will
-from benchwatch_adapters.mqtt.health import Health
+from benchwatch_adapters.mqtt.health import ConnectionHealth
 from benchwatch_adapters.mqtt.wire import Pace
 from benchwatch_adapters.store import Store
 
@@ -54,9 +54,9 @@ class Broker:
             self._subscribed.update(filters)
 
     @property
-    def health(self) -> Health:
+    def health(self) -> ConnectionHealth:
         readings, control = self.readings.health, self.control.health
-        return Health(
+        return ConnectionHealth(
             connected=readings.connected and control.connected,
             connects=max(readings.connects, control.connects),
             problem=control.problem or readings.problem,

@@ -10,7 +10,7 @@ import structlog
 from msgspec.json import encode
 from msgspec.structs import replace
 
-from benchwatch.daemon.vitals import Vitals
+from benchwatch.daemon.self_report import SelfReport
 from benchwatch.daemon.writer import StoreWriter
 from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import Event, Reply
@@ -29,10 +29,10 @@ class CommandServer:
         pipeline: Pipeline,
         dispatch: Callable[[list[Event], float], None],
         writer: StoreWriter,
-        vitals: Vitals,
+        self_report: SelfReport,
     ) -> None:
         self._pipeline, self._dispatch = pipeline, dispatch
-        self._writer, self._vitals = writer, vitals
+        self._writer, self._self_report = writer, self_report
         self._turn = asyncio.Lock()  # a review holds only while no other command changes the labels
 
     async def submit(self, verb: str, body: bytes, retained: bool = False) -> bytes:
@@ -45,7 +45,7 @@ class CommandServer:
         assert isinstance(reply, Reply)
         if reply.ok and (problem := await self._writer.flush()):
             reply = replace(reply, ok=False, message=f"in effect, but not stored: {problem}")
-        self._vitals.count("commands_total", "ok" if reply.ok else "refused")
+        self._self_report.count("commands_total", "ok" if reply.ok else "refused")
         report = log.info if reply.ok else log.warning
         event = "command_done" if reply.ok else "command_refused"
         report(event, verb=verb[:80], id=reply.id, message=reply.message)

@@ -9,8 +9,8 @@ from contextlib import suppress
 import structlog
 
 from benchwatch.config import Config
+from benchwatch.daemon.self_report import SelfReport
 from benchwatch.daemon.telemetry import Telemetry
-from benchwatch.daemon.vitals import Vitals
 from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import Event, Steps
 from benchwatch_adapters.mqtt.client import Message, MqttClient
@@ -35,10 +35,10 @@ class MessageIntake:
         pipeline: Pipeline,
         dispatch: Callable[[list[Event], float], None],
         telemetry: Telemetry,
-        vitals: Vitals,
+        self_report: SelfReport,
     ) -> None:
         self._client, self._pipeline, self._dispatch = client, pipeline, dispatch
-        self._telemetry, self._vitals = telemetry, vitals
+        self._telemetry, self._self_report = telemetry, self_report
         self._by_arrival, self._step = config.clock == "arrival", config.step
         self._dropped = 0
         self._poll, self._slice = POLL, BATCH
@@ -73,9 +73,9 @@ class MessageIntake:
         self._ask_for_births(now)
         dropped, self._dropped = self._dropped, self._client.health.dropped_readings
         if lost := self._dropped - dropped:
-            self._vitals.fail("intake", f"readings come too fast: {lost} dropped in a second")
+            self._self_report.fail("intake", f"readings come too fast: {lost} dropped in a second")
         elif not self._is_behind:
-            self._vitals.recover("intake")
+            self._self_report.recover("intake")
 
     async def between_steps(self) -> None:
         """Return when other work, even on a thread, would least delay a step."""
@@ -112,7 +112,7 @@ class MessageIntake:
         unread = self._unread or self._client.take_readings()
         batch, self._unread = unread[: self._slice], unread[self._slice :]
         waiting = len(self._unread) + self._client.waiting
-        self._vitals.figures["queue_messages", ()] = waiting
+        self._self_report.figures["queue_messages", ()] = waiting
         self._is_behind = bool(batch and waiting)
         self._poll = max(POLL / 40, min(POLL, self._poll * min(2, BATCH / (len(unread) + 1))))
         return batch
@@ -135,7 +135,7 @@ class MessageIntake:
         readings, rejections = self._decoder.decode(batch)
         examples = {rejection.cause: rejection for rejection in rejections}
         for cause, count in Counter(rejection.cause for rejection in rejections).items():
-            self._vitals.count("messages_rejected_total", cause, by=count)
+            self._self_report.count("messages_rejected_total", cause, by=count)
             topic, detail = examples[cause].topic[:200], examples[cause].detail
             log.warning("reading_rejected", topic=topic, kind=cause, cause=detail, count=count)
         self._telemetry.heard(readings, now)

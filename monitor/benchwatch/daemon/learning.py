@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from benchwatch.config import Config
 from benchwatch.daemon.heap import return_freed_memory
-from benchwatch.daemon.vitals import Vitals
+from benchwatch.daemon.self_report import SelfReport
 from benchwatch.learning.schedule import Schedule
 from benchwatch.learning.trainer import Trainer
 from benchwatch.learning.worker import Worker, WorkerError
@@ -38,12 +38,12 @@ class Learning:
         self,
         config: Config,
         store: Store,
-        vitals: Vitals,
+        self_report: SelfReport,
         in_use: int | None,
         adopt: Callable[[Handover], Awaitable[None]],
     ) -> None:
         self._config, self._retry_at = config, 0.0
-        self._store, self._vitals, self._adopt = store, vitals, adopt
+        self._store, self._self_report, self._adopt = store, self_report, adopt
         self._thread = ThreadPoolExecutor(1, "learner")
         self._in_use, self._idle_polls = in_use, 0
         self._schedule: tuple[Config, Schedule] | None = None
@@ -61,7 +61,7 @@ class Learning:
                 pause = min(2 * pause, LONGEST_PAUSE) if failure else POLL
                 self._retry_at = time.monotonic() + pause - POLL
             if not (broken or failure):
-                self._vitals.recover("learner")
+                self._self_report.recover("learner")
             if self._has_learned:  # so its version is handed over at once
                 self._has_learned = False
             else:
@@ -93,12 +93,12 @@ class Learning:
         return None
 
     def _report(self, error: Exception) -> None:
-        self._vitals.count("learner_failures_total")
+        self._self_report.count("learner_failures_total")
         is_told = isinstance(error, InputError | StoreError | WorkerError)
         is_bug = bool(error.trace) if isinstance(error, WorkerError) else not is_told
         cause = str(error) if is_told else f"{type(error).__name__}: {error}"
         problem = f"learning fails, so the model stays as it is: {cause[:500]}"
-        self._vitals.fail("learner", problem, bug=error if is_bug else None)
+        self._self_report.fail("learner", problem, bug=error if is_bug else None)
 
     def _learn(self, config: Config) -> None:
         if self._schedule is None or self._schedule[0] is not config:
@@ -108,7 +108,7 @@ class Learning:
             self._has_learned = self._schedule[1].catch_up(time.time(), lambda: self._round(config))
         finally:
             spent = time.thread_time() + self._worker.cpu_seconds - started
-            self._vitals.count("learner_seconds_total", by=spent)
+            self._self_report.count("learner_seconds_total", by=spent)
         self._idle_polls += 1
         if self._idle_polls % IDLE_POLLS == 0:
             self._worker.stop()

@@ -5,7 +5,7 @@ import time
 
 import structlog
 
-from benchwatch.daemon.vitals import Vitals
+from benchwatch.daemon.self_report import SelfReport
 from benchwatch.daemon.writer import StoreWriter
 from benchwatch_adapters.mqtt.client import MqttClient, PublishError
 from benchwatch_adapters.store.records import JournalEntry
@@ -17,8 +17,15 @@ log = structlog.get_logger()
 
 
 class Outbox:
-    def __init__(self, topic: str, client: MqttClient, writer: StoreWriter, vitals: Vitals) -> None:
-        self._topic, self._client, self._writer, self._vitals = topic, client, writer, vitals
+    def __init__(
+        self, topic: str, client: MqttClient, writer: StoreWriter, self_report: SelfReport
+    ) -> None:
+        self._topic, self._client, self._writer, self._self_report = (
+            topic,
+            client,
+            writer,
+            self_report,
+        )
         self._pause, self._retry_at = 0.0, 0.0  # 0 unless the topic is denied
         self._unconfirmed: set[str] = set()  # sent, but they did not come back
 
@@ -38,7 +45,7 @@ class Outbox:
             # What can never be sent must not hold up the rest. It stays in the journal.
             waits = [error is not None and not error.too_large for error in errors]
             done = [entry.id for entry in entries[: [*waits, True].index(True)]]
-            self._vitals.count("events_published_total", by=errors[: len(done)].count(None))
+            self._self_report.count("events_published_total", by=errors[: len(done)].count(None))
             self._unconfirmed.difference_update(done)
             await writer.attempt(writer.recorder.mark_sent, done)
             if len(done) < len(entries):
@@ -49,7 +56,7 @@ class Outbox:
 
     @property
     def _has_untried(self) -> bool:
-        return 0 < len(self._unconfirmed) < self._vitals.figures["outbox_events", ()]
+        return 0 < len(self._unconfirmed) < self._self_report.figures["outbox_events", ()]
 
     async def _denied(self) -> None:
         """An ACL may deny only our reading back, so each event is sent once all the same."""

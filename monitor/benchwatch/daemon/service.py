@@ -9,15 +9,15 @@ from pathlib import Path
 import structlog
 
 from benchwatch.config import Config
-from benchwatch.daemon.announcer import HEARTBEAT, Announcer
 from benchwatch.daemon.broker import Broker
 from benchwatch.daemon.commands import CommandServer
 from benchwatch.daemon.intake import MessageIntake
 from benchwatch.daemon.learning import Handover, Learning
 from benchwatch.daemon.outbox import Outbox
+from benchwatch.daemon.self_report import SelfReport
 from benchwatch.daemon.telemetry import Telemetry
+from benchwatch.daemon.topics import HEARTBEAT, RetainedTopics
 from benchwatch.daemon.trends import TrendKeeper
-from benchwatch.daemon.vitals import Vitals
 from benchwatch.daemon.warmup import warm_up
 from benchwatch.daemon.writer import StoreWriter
 from benchwatch.history.trends.forecast import Trend
@@ -40,7 +40,7 @@ from benchwatch_adapters.systemd import Notifier
 from benchwatch_bn.errors import InputError
 
 FIXED_KEYS = ("bench", "state_dir", "step", "clock", "broker", "http")
-FAREWELL = 2.0  # seconds for the last events to reach the broker
+LAST_EVENTS_SECONDS = 2.0  # seconds for the last events to reach the broker
 
 log = structlog.get_logger()
 
@@ -60,25 +60,25 @@ class Daemon:
         self.pipeline = pipeline
         self._notifier = notifier
         self._prefix = prefix = f"benchwatch/{config.bench}"
-        self._vitals = vitals = Vitals()
+        self._self_report = self_report = SelfReport()
         self._broker = broker = Broker(config, prefix, store)
-        self._announcer = Announcer(prefix, broker.control, pipeline)
-        self._telemetry = Telemetry(config, pipeline, broker, store, vitals)
-        self._writer = StoreWriter(config, store, vitals)
-        self._outbox = Outbox(f"{prefix}/events", broker.control, self._writer, vitals)
-        self._learning = Learning(config, store, vitals, pipeline.version, self._adopt)
+        self._topics = RetainedTopics(prefix, broker.control, pipeline)
+        self._telemetry = Telemetry(config, pipeline, broker, store, self_report)
+        self._writer = StoreWriter(config, store, self_report)
+        self._outbox = Outbox(f"{prefix}/events", broker.control, self._writer, self_report)
+        self._learning = Learning(config, store, self_report, pipeline.version, self._adopt)
         self._trends = TrendKeeper(config, store, self._show_trends)
         self._intake = MessageIntake(
-            config, broker.readings, pipeline, self._dispatch, self._telemetry, vitals
+            config, broker.readings, pipeline, self._dispatch, self._telemetry, self_report
         )
-        self._commands = CommandServer(pipeline, self._dispatch, self._writer, vitals)
+        self._commands = CommandServer(pipeline, self._dispatch, self._writer, self_report)
         self.submit = self._commands.submit
         self.page = Page(
             config,
             pipeline,
             store,
             submit=self.submit,
-            metrics=self._telemetry.exposition.render,
+            metrics=self._metrics,
             problems=self._problems,
             controls=controls,
         )
@@ -93,9 +93,9 @@ class Daemon:
             self._reconfigure(config, await self._writer.call(layout_of, config, self.store))
             await self._writer.attempt(self._broker.remember, self._intake.topics)
         except (InputError, StoreError) as error:
-            self._vitals.fail("config", f"reload refused, so the old config stays: {error}")
+            self._self_report.fail("config", f"reload refused, so the old config stays: {error}")
         else:
-            self._vitals.recover("config")
+            self._self_report.recover("config")
             log.info("reloaded", sensors=len(config.sensors), faults=len(config.faults))
         self._notifier.ready()
 
@@ -103,8 +103,8 @@ class Daemon:
     async def serving(self) -> AsyncIterator[None]:
         await self._writer.attempt(self._broker.remember, self._intake.topics)
         async with self.page.serving() as self.url, self._broker.control, self._broker.readings:
-            self._announcer.alarms()
-            self._announcer.no_diagnosis(self.pipeline.status.state, time.time())
+            self._topics.alarms()
+            self._topics.no_diagnosis(self.pipeline.status.state, time.time())
             try:
                 async with asyncio.TaskGroup() as group:
                     tasks = self._start(group)
@@ -134,11 +134,11 @@ class Daemon:
 
     async def _finish(self) -> str | None:
         """Returns the reason if something could not be stored."""
-        self._announcer.no_diagnosis("offline", time.time())
+        self._topics.no_diagnosis("offline", time.time())
         self._writer.add(self.pipeline.stop())
         unstored = await self._writer.flush()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._outbox.drain(), FAREWELL)
+            await asyncio.wait_for(self._outbox.drain(), LAST_EVENTS_SECONDS)
         self._writer.close()
         await self._learning.close()
         return unstored
@@ -149,13 +149,13 @@ class Daemon:
             self._telemetry.observe(event)
             match event:
                 case Steps():
-                    self._announcer.steps(event, now)
+                    self._topics.steps(event, now)
                     self.page.stepped(event)
                 case Status(state=state, baseline=baseline):
                     log.info("state", state=state, baseline=baseline)
-                    self._vitals.changed.set()
+                    self._self_report.changed.set()
                     if state == "no_data":
-                        self._announcer.no_diagnosis(state, now)
+                        self._topics.no_diagnosis(state, now)
                 case AlarmChanged(alarm=alarm, cause=cause, by=by):
                     report = log.warning if cause == "raised" else log.info
                     report("alarm", alarm=alarm.id, state=str(alarm.state), cause=cause, by=by)
@@ -166,7 +166,7 @@ class Daemon:
                 case Rejected(cause=cause, count=count):
                     log.warning("samples_discarded", kind=cause, count=count)
         if any(isinstance(event, AlarmChanged) for event in events):
-            self._announcer.alarms()
+            self._topics.alarms()
         self._writer.add(events)
 
     async def _adopt(self, handover: Handover) -> None:
@@ -176,9 +176,9 @@ class Daemon:
             await self._intake.between_steps()
             now = time.time()
             self._dispatch(self.pipeline.adopt(handover.model, now), now)
-        self._announcer.alarms()  # a label may have named a new fault
+        self._topics.alarms()  # a label may have named a new fault
         version = handover.version
-        self._announcer.model(version, handover.edits, bool(handover.held))
+        self._topics.model(version, handover.edits, bool(handover.held))
         if version:
             self._telemetry.adopted(version)
             beta = round(version.beta, 4)
@@ -195,29 +195,36 @@ class Daemon:
         self.page.reconfigure(config)
         self._trends.renew(config)
         self._telemetry.reconfigure(config)
-        self._announcer.alarms()
+        self._topics.alarms()
 
     def _show_trends(self, trends: list[Trend]) -> None:
-        self._announcer.trends(trends)
+        self._topics.trends(trends)
         self._telemetry.trends = trends
         self.page.show_trends(trends)
 
+    async def _metrics(self) -> bytes:
+        await self._intake.between_steps()
+        return self._telemetry.exposition.render()
+
     def _problems(self) -> list[str]:
-        return [*filter(None, [self._broker.health.problem]), *self._vitals.problems.values()]
+        return [*filter(None, [self._broker.health.problem]), *self._self_report.problems.values()]
 
     async def _keep_status(self) -> None:
         while True:
-            health, problems = self._broker.health, dict[str, str](self._vitals.problems.items())
+            health, problems = (
+                self._broker.health,
+                dict[str, str](self._self_report.problems.items()),
+            )
             # An outage would be over by the time that its status got through.
             refusal = {"broker": health.problem} if health.connected and health.problem else {}
-            self._announcer.status(problems | refusal)
+            self._topics.status(problems | refusal)
             self._notifier.status("; ".join([self.pipeline.status.state, *self._problems()]))
-            await self._vitals.changed.or_after(HEARTBEAT)
+            await self._self_report.changed.or_after(HEARTBEAT)
 
     async def _each_second(self) -> None:
         while True:
             await asyncio.sleep(1)
-            self._announcer.alarms()  # the probability and evidence of active ones move
+            self._topics.alarms()  # the probability and evidence of active ones move
             self._intake.each_second(time.time())
 
 

@@ -11,7 +11,7 @@ from benchwatch.config import Config
 from benchwatch.config.schema import GAP_STEPS
 from benchwatch.daemon.broker import Broker
 from benchwatch.daemon.documents import by_fault
-from benchwatch.daemon.vitals import Vitals
+from benchwatch.daemon.self_report import SelfReport
 from benchwatch.history.trends.forecast import Trend
 from benchwatch.pipeline import Pipeline
 from benchwatch.pipeline.events import (
@@ -26,8 +26,8 @@ from benchwatch.pipeline.events import (
 )
 from benchwatch.pipeline.steps.stepper import ROUNDING
 from benchwatch_adapters.metrics.exposition import Exposition, Sample
-from benchwatch_adapters.payloads.errors import Cause
 from benchwatch_adapters.readings import Readings
+from benchwatch_adapters.rejections import RejectionCause
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.records import Version
 
@@ -51,17 +51,22 @@ _COUNTERS: dict[str, Sequence[str]] = {
     "store_failures_total": (),
     "model_edits_total": ("add", "delete", "reverse"),
     "commands_total": ("ok", "refused"),
-    "messages_rejected_total": get_args(Cause),
+    "messages_rejected_total": get_args(RejectionCause),
     "samples_discarded_total": get_args(Rejection),
 }
 
 
 class Telemetry:
     def __init__(
-        self, config: Config, pipeline: Pipeline, broker: Broker, store: Store, vitals: Vitals
+        self,
+        config: Config,
+        pipeline: Pipeline,
+        broker: Broker,
+        store: Store,
+        self_report: SelfReport,
     ) -> None:
         self.exposition = Exposition(config.bench, self._gather)
-        self._pipeline, self._broker, self._vitals = pipeline, broker, vitals
+        self._pipeline, self._broker, self._self_report = pipeline, broker, self_report
         self._store = store
         self._release = package_version("benchwatch")
         self.trends: list[Trend] = []
@@ -73,7 +78,7 @@ class Telemetry:
         self._heard = np.zeros(0)
         for name, values in _COUNTERS.items():
             for labels in list[tuple[str, ...]](zip(values)) or [()]:
-                vitals.count(name, *labels, by=0)
+                self_report.count(name, *labels, by=0)
         self.reconfigure(config)
 
     def reconfigure(self, config: Config) -> None:
@@ -83,31 +88,31 @@ class Telemetry:
         self._steps = None
 
     def heard(self, readings: Readings, now: float) -> None:
-        self._vitals.count("samples_total", by=len(readings.values))
+        self._self_report.count("samples_total", by=len(readings.values))
         usable = (readings.channels < len(self._heard)) & ~np.isnan(readings.values)
         self._heard[readings.channels[usable]] = now
 
     def observe(self, event: Event) -> None:
         if isinstance(event, Steps):
             self._steps = event
-            self._vitals.count("steps_total", by=len(event.times))
+            self._self_report.count("steps_total", by=len(event.times))
             self._count_gaps(event)
         elif isinstance(event, Rejected):
-            self._vitals.count("samples_discarded_total", event.cause, by=event.count)
+            self._self_report.count("samples_discarded_total", event.cause, by=event.count)
         elif isinstance(event, AlarmChanged) and event.alarm.state == AlarmState.UNACKED:
-            self._vitals.count("alarms_raised_total", event.alarm.id)
+            self._self_report.count("alarms_raised_total", event.alarm.id)
 
     def adopted(self, version: Version) -> None:
         self._version = version
         for edit in version.edits if version.number > self._newest else ():
-            self._vitals.count("model_edits_total", edit.rule)
+            self._self_report.count("model_edits_total", edit.rule)
         self._newest = max(self._newest, version.number)
 
     def _count_gaps(self, steps: Steps) -> None:
         """A broker that drops messages tells nobody; within a run the holes show it."""
         slots = ((steps.times + ROUNDING) // self._step).tolist()
         holes = (later - earlier - 1 for earlier, later in pairwise([self._slot, *slots]))
-        self._vitals.count("steps_missed_total", by=sum(n for n in holes if 0 < n < GAP_STEPS))
+        self._self_report.count("steps_missed_total", by=sum(n for n in holes if 0 < n < GAP_STEPS))
         self._slot = slots[-1]
 
     def _gather(self) -> Iterator[Sample]:
@@ -152,7 +157,7 @@ class Telemetry:
             yield "alarm_state", labels, _ALARM_CODES.index(alarm.state)
             if alarm.active and alarm.size is not None:
                 yield "alarm_size", (name, alarm.evidence[0].sensor, alarm.unit), alarm.size
-            self._vitals.count("alarms_raised_total", name, by=0)
+            self._self_report.count("alarms_raised_total", name, by=0)
 
     def _trends(self) -> Iterator[Sample]:
         for trend in self.trends:
@@ -169,7 +174,7 @@ class Telemetry:
         yield "model_timestamp_seconds", (), version.time
 
     def _health(self) -> Iterator[Sample]:
-        health, problems = self._broker.health, self._vitals.problems
+        health, problems = self._broker.health, self._self_report.problems
         yield "learner_up", (), "learner" not in problems
         yield "store_up", (), "store" not in problems
         yield "config_ok", (), "config" not in problems
@@ -180,4 +185,4 @@ class Telemetry:
         yield "messages_received_total", (), health.received
         yield "messages_dropped_total", ("overflow",), health.dropped_readings
         yield "messages_dropped_total", ("command_overflow",), health.dropped_commands
-        yield from ((*key, figure) for key, figure in self._vitals.figures.copy().items())
+        yield from ((*key, figure) for key, figure in self._self_report.figures.copy().items())

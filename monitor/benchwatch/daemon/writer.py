@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from benchwatch.config import Config
-from benchwatch.daemon.vitals import Vitals, Wakeup
+from benchwatch.daemon.self_report import SelfReport, Wakeup
 from benchwatch.pipeline.events import AlarmChanged, Event, LabelChanged, Rejected, Status, Steps
 from benchwatch.pipeline.labels.commands import Review
 from benchwatch.store import Recorder
@@ -26,11 +26,11 @@ Result = TypeVar("Result")
 
 
 class StoreWriter:
-    def __init__(self, config: Config, store: Store, vitals: Vitals) -> None:
+    def __init__(self, config: Config, store: Store, self_report: SelfReport) -> None:
         self.recorder = Recorder(config, store)
         self._config, self._store = config, store
         self.has_unsent = asyncio.Event()
-        self._vitals = vitals
+        self._self_report = self_report
         self._thread = ThreadPoolExecutor(1, "store")
         self._events: list[Event] = []
         self._values = 0
@@ -59,11 +59,11 @@ class StoreWriter:
         except StoreError as error:
             return self.failed(error)
         finally:
-            if self._vitals.figures["outbox_events", ()]:
+            if self._self_report.figures["outbox_events", ()]:
                 self.has_unsent.set()
         if self._loss:
-            self._vitals.count("store_failures_total")
-            self._vitals.fail(
+            self._self_report.count("store_failures_total")
+            self._self_report.fail(
                 "store", f"alarms and labels are stored, but no history: {self._loss}"
             )
         return None
@@ -71,7 +71,7 @@ class StoreWriter:
     async def run(self, between_steps: Callable[[], Awaitable[None]]) -> None:
         pruned = time.monotonic()
         while True:
-            if not (await self.flush() or self._loss) and "store" in self._vitals.problems:
+            if not (await self.flush() or self._loss) and "store" in self._self_report.problems:
                 await self._probe()
             if self._has_grown or time.monotonic() - pruned > PRUNE_SECONDS:
                 self._unpruned, pruned = 0, time.monotonic()
@@ -100,8 +100,8 @@ class StoreWriter:
             return None
 
     def failed(self, error: StoreError) -> str:
-        self._vitals.count("store_failures_total")
-        self._vitals.fail("store", f"diagnosis goes on, but nothing is stored: {error}")
+        self._self_report.count("store_failures_total")
+        self._self_report.fail("store", f"diagnosis goes on, but nothing is stored: {error}")
         return str(error)
 
     def reconfigure(self, config: Config, layout: SensorLayout) -> None:
@@ -122,14 +122,14 @@ class StoreWriter:
         with suppress(StoreError):
             await self.call(self._store.database.need_room)
             await self.call(self._store.database.set, "probed", time.time())
-            self._vitals.recover("store")
+            self._self_report.recover("store")
 
     def _write(self, events: list[Event]) -> str | None:
         try:
             return self.recorder.record(events, time.time())
         finally:
             # This also notices what the learner and the CLI have journalled.
-            self._vitals.figures["outbox_events", ()] = self.recorder.waiting()
+            self._self_report.figures["outbox_events", ()] = self.recorder.waiting()
 
     def _add_steps(self, steps: Steps) -> None:
         if self._values > MAX_WAITING_VALUES:

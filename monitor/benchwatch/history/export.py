@@ -12,7 +12,7 @@ from benchwatch.config import Config, SensorConfig
 from benchwatch.history.alarms import AlarmHistory, PastAlarm
 from benchwatch.history.chart import in_todays_terms, latest_spans, stored_intervals
 from benchwatch.store.identity import layout_of
-from benchwatch_adapters.logs.writer import Column, writing_log
+from benchwatch_adapters.logs.writer import ColumnValues, writing_log
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.history import Stretch
 from benchwatch_adapters.store.layouts import SensorLayout
@@ -90,7 +90,7 @@ def _with_stops(
     return times, readings
 
 
-def _cells(sensor: SensorConfig, readings: Floats, is_lost: Flags) -> Column:
+def _cells(sensor: SensorConfig, readings: Floats, is_lost: Flags) -> ColumnValues:
     """As the source sends them. Over an empty cell the last value would be held, so NaN ends it."""
     if sensor.states:
         places = np.nan_to_num(readings, nan=-1).astype(int)

@@ -24,7 +24,7 @@ _MANY = 30  # changes, all one way; the noise of a measurement would turn some o
 _MOST_SIZES = 1000
 
 
-class Course:
+class ColumnMotion:
     """How a column's value moves from row to row."""
 
     def __init__(self) -> None:

@@ -10,10 +10,10 @@ from benchwatch.config import Config
 from benchwatch.logs.columns import label_columns
 from benchwatch.logs.ranges import LabelColumn, LabelRange, combined
 from benchwatch.logs.words import GENERAL_COLUMNS, States, Vocabulary
-from benchwatch_adapters.logs.clock import Clock, looks_dated
+from benchwatch_adapters.logs.clock import TimeReader, looks_dated
 from benchwatch_adapters.logs.formats import open_tables
 from benchwatch_adapters.logs.log import Log
-from benchwatch_adapters.logs.table import Cells, Chunk, Table
+from benchwatch_adapters.logs.table import Chunk, ColumnCells, Table
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError
 
@@ -49,7 +49,7 @@ def _all_rows(table: Table) -> Chunk:
     return Chunk(frame, np.concatenate([chunk.places for chunk in chunks]), 1.0)
 
 
-def _end(table: Table, rows: Chunk, names: tuple[str, ...]) -> Cells:
+def _end(table: Table, rows: Chunk, names: tuple[str, ...]) -> ColumnCells:
     """The starts or the ends, with the date if that has a column of its own."""
     cells = table.cells(rows, table.find(*names) or table.require(names[0]))
     text = cells.text()
@@ -61,12 +61,14 @@ def _end(table: Table, rows: Chunk, names: tuple[str, ...]) -> Cells:
     return cells
 
 
-def _times(config: Config, first: Cells, last: Cells, log: Log) -> tuple[Floats, Floats]:
+def _times(
+    config: Config, first: ColumnCells, last: ColumnCells, log: Log
+) -> tuple[Floats, Floats]:
     series = pl.concat(
         [first.series.to_frame("t"), last.series.to_frame("t")], how="vertical_relaxed"
     )
     both = replace(first, series=series["t"], places=np.append(first.places, last.places))
-    clock = Clock(both, [both], config.log)
+    clock = TimeReader(both, [both], config.log)
     if clock.kind != log.kind:
         zoned = "elapsed times" not in (clock.kind, log.kind)
         hint = "set [log] time_zone to the zone of the local dates" if zoned else "write them alike"

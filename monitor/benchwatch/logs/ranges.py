@@ -8,7 +8,7 @@ import polars as pl
 
 from benchwatch.config.checks import MAX_FAULTS, MAX_STATES
 from benchwatch.logs.words import States
-from benchwatch_adapters.logs.table import Cells
+from benchwatch_adapters.logs.table import ColumnCells
 from benchwatch_adapters.readings import Readings
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.errors import InputError
@@ -32,7 +32,7 @@ class LabelColumn:
         self._codes: dict[str, float] = {}
         self.meanings: list[States | None] = [None]
 
-    def read(self, cells: Cells) -> tuple[Floats, Flags]:
+    def read(self, cells: ColumnCells) -> tuple[Floats, Flags]:
         text = cells.text()
         for row in text.arg_unique():
             if text[row] is not None and text[row] not in self._codes:
@@ -40,7 +40,7 @@ class LabelColumn:
         codes = text.replace_strict(self._codes, default=0.0, return_dtype=pl.Float64)
         return codes.to_numpy(), np.ones(len(text), np.bool_)
 
-    def _code(self, cells: Cells, row: int, label: str) -> float:
+    def _code(self, cells: ColumnCells, row: int, label: str) -> float:
         if len(self._codes) >= _MOST_LABELS:
             raise cells.error(
                 row, f"is one of over {_MOST_LABELS} labels; is this the right column?"

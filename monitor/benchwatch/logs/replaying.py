@@ -2,26 +2,31 @@
 
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Self
+
+import numpy as np
 
 from benchwatch import learning  # loads the learner only if a replay has to learn
 from benchwatch.config import Config, duration_text
 from benchwatch.learning.expert import bench_spec, fingerprint
 from benchwatch.logs.playing import BLOCK_STEPS, LogPlayer
 from benchwatch.pipeline import Model, Pipeline, SavedState
-from benchwatch.pipeline.events import Event, LabelChanged
+from benchwatch.pipeline.events import SUSPECT_AT, Event, LabelChanged, Steps
 from benchwatch.store import Recorder, load_model, restore_pipeline
 from benchwatch.store.identity import layout_of
 from benchwatch.store.renaming import standing_labels
 from benchwatch.store.restoring import saved_state
+from benchwatch_adapters.logs.writer import ColumnValues
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.layouts import SensorLayout
 from benchwatch_adapters.store.records import Version
 from benchwatch_adapters.store.store import FILE_NAME
+from benchwatch_bn.arrays import Flags
 from benchwatch_bn.errors import InputError
 
 COMMISSIONING_STEPS = 8  # at once, so that diagnosis starts soon after commissioning ends
@@ -31,12 +36,16 @@ UNRECORDED = 200  # events
 
 class Replay:
     def __init__(self, config: Config, version: int | None = None, learns: bool = False) -> None:
-        self._config, self._learns = config, learns
+        self._config, self._number, self._learns = config, version, learns
         self._closing = ExitStack()
         self._store: Store | None = None
         self.model = Model()
         self.version: Version | None = None
         self._layout: SensorLayout | None = None
+
+    def __enter__(self) -> Self:
+        """Loads the model."""
+        config, version, learns = self._config, self._number, self._learns
         if version or Path(config.state_dir, FILE_NAME).exists():
             with Store(Path(config.state_dir), create=False) as store:
                 self._load(store, version)
@@ -48,8 +57,6 @@ class Replay:
             warnings.warn(f"{message} are taken as healthy; `train` makes a model", stacklevel=1)
         if learns and not config.assume_health:
             warnings.warn("`assume_health` is off, so only commissioning is learned", stacklevel=1)
-
-    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -60,7 +67,9 @@ class Replay:
         return LogPlayer(self._config, saved, log, label_file)
 
     def play(self, player: LogPlayer, progress: Callable[[float], None]) -> Iterator[Event]:
-        return self._rehearse(player, progress) if self._is_learning else player.play(progress)
+        return (
+            self._play_and_learn(player, progress) if self._is_learning else player.play(progress)
+        )
 
     def _load(self, store: Store, number: int | None) -> None:
         if number := number or store.models.active():
@@ -82,7 +91,9 @@ class Replay:
             if draft := trainer.draft(trainer.inputs()):
                 self.model = replace(draft.model, version=number)
 
-    def _rehearse(self, player: LogPlayer, progress: Callable[[float], None]) -> Iterator[Event]:
+    def _play_and_learn(
+        self, player: LogPlayer, progress: Callable[[float], None]
+    ) -> Iterator[Event]:
         """Do as the daemon would, started anew for each log, on a store that is thrown away."""
         config, store = self._config, self._scratch()
         recorder, trainer = Recorder(config, store), learning.Trainer(config, store)
@@ -148,3 +159,27 @@ class Replay:
             )
         learning.Trainer(self._config, scratch).learn(0.0)
         self.model, self._layout = load_model(self._config, scratch), None
+
+
+def table_columns(steps: Steps, detail: bool) -> dict[str, ColumnValues]:
+    """Of `replay --out`."""
+    states = [f"{fault}.{state}" for fault, own in steps.faults.items() for state in own]
+    columns: dict[str, ColumnValues] = {"time": steps.times}
+    columns |= zip(states, steps.probabilities.T, strict=True)
+    columns["unexplained"] = steps.unexplained
+    columns["alarms"] = _name_lists(steps.alarm_ids, steps.alarms)
+    columns["suspect"] = _name_lists(steps.sensors, steps.suspicion.probabilities > SUSPECT_AT)
+    columns["verdict"] = steps.verdicts
+    if detail:
+        columns["state"] = steps.states
+        for kind, values in (("observed", steps.observed), ("expected", steps.expected)):
+            columns |= zip((f"{kind}:{name}" for name in steps.sensors), values.T, strict=True)
+        for opinion, chances in steps.opinions.items():
+            columns |= zip((f"{opinion}:{state}" for state in states), chances.T, strict=True)
+    return columns
+
+
+def _name_lists(names: Sequence[str], chosen: Flags) -> list[str]:
+    is_change = np.concatenate(([True], (chosen[1:] != chosen[:-1]).any(axis=1)))
+    texts = [" ".join(compress(names, row)) for row in chosen[is_change].tolist()]
+    return [texts[place - 1] for place in np.cumsum(is_change).tolist()]

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from benchwatch.config.checks import MAX_STATES
-from benchwatch.logs.counters import Course
+from benchwatch.logs.counters import ColumnMotion
 from benchwatch_adapters.logs.headings import plain
 from benchwatch_adapters.logs.log import Log
 from benchwatch_adapters.logs.numbers import is_missing, read_numbers
 from benchwatch_adapters.logs.options import LogOptions
 from benchwatch_adapters.logs.restarts import RestartWatch
-from benchwatch_adapters.logs.table import Cells
+from benchwatch_adapters.logs.table import ColumnCells
 from benchwatch_adapters.payloads.source import SWITCH_WORDS
 from benchwatch_bn.arrays import Floats
 from benchwatch_bn.errors import InputError
@@ -30,9 +30,9 @@ class ColumnSurvey:
     takes_turns: bool = False  # a few words, changing from row to row
     first_text: InputError | None = None
     intervals: list[float] = field(default_factory=list)  # the usual one in each chunk
-    course: Course = field(default_factory=Course)
+    course: ColumnMotion = field(default_factory=ColumnMotion)
 
-    def count(self, cells: Cells, missing: Sequence[str]) -> None:
+    def count(self, cells: ColumnCells, missing: Sequence[str]) -> None:
         values, _, words = read_numbers(cells)
         self.numbers += int(np.isfinite(values).sum())
         self.course.follow(values)
@@ -88,7 +88,7 @@ def _usual_interval(times: Floats) -> list[float]:
     return [float(np.sort(steps)[(len(steps) - 1) // 2])] if len(steps) else []
 
 
-def _count_labels(counts: Counter[str], cells: Cells) -> None:
+def _count_labels(counts: Counter[str], cells: ColumnCells) -> None:
     labels = cells.text().drop_nulls().alias("label").to_frame()
     counts.update(dict(labels.group_by("label", maintain_order=True).len().iter_rows()))
     if len(counts) > _MOST_WORDS:

@@ -1,10 +1,10 @@
 import socket
 
-from benchwatch_adapters.mqtt.wire import Wire
+from benchwatch_adapters.mqtt.wire import BulkClient
 
 
 def test_steady_output_leaves_turns_for_reading_and_loses_nothing():
-    wire = Wire("id", False, False, bool, print, print)
+    wire = BulkClient("id", False, False, bool, print, print)
     wire.on_socket_register_write = lambda *_: None  # so that `publish` only queues
     wire._sock, broker = socket.socketpair()
     with wire._sock, broker:

@@ -8,8 +8,8 @@ from typing import get_args
 import pytest
 
 from benchwatch_adapters.mqtt.settings import BrokerSettings
-from benchwatch_adapters.payloads.errors import Cause
 from benchwatch_adapters.payloads.source import Source
+from benchwatch_adapters.rejections import RejectionCause
 from tests.support.payloads import decode
 
 PAGE = (Path(__file__).parents[3] / "docs" / "payloads.md").read_text()
@@ -23,6 +23,10 @@ def test_each_format_is_read_with_the_keys_shown(payload, keys):
 
 
 def test_every_key_and_cause_is_described():
-    names = (*Source.__struct_fields__, *BrokerSettings.__struct_fields__, *get_args(Cause))
+    names = (
+        *Source.__struct_fields__,
+        *BrokerSettings.__struct_fields__,
+        *get_args(RejectionCause),
+    )
     assert [name for name in names if f"`{name}`" not in PAGE] == []
     assert len(FORMATS) == 13

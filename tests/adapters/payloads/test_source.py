@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchwatch_adapters.payloads.errors import PayloadError
 from benchwatch_adapters.payloads.source import Source
+from benchwatch_adapters.rejections import PayloadError
 from benchwatch_bn.errors import InputError
 
 LEVELS = Source(states=("low", "normal", "high"), thresholds=(10, 20), scale=10)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchwatch_bn.learning.memory import Memory
+from benchwatch_bn.learning.memory import RecentCases
 from benchwatch_bn.learning.regressions import Regressions, parameter_cost
 from benchwatch_bn.learning.structure import toggled
 from benchwatch_bn.learning.tables import Tables
@@ -54,7 +54,7 @@ def test_neighbours_are_scored_as_families_in_their_own_right(
 @given(st.lists(st.integers(0, 2), min_size=1, max_size=60), st.integers(3, 30))
 def test_memory_keeps_the_newest_of_each_fault_state_in_equal_shares(states, capacity):
     states = np.array(states)
-    kept = Memory.of(states[:, None] * 1.0, states * 0, 0).bounded(capacity, [0]).ids
+    kept = RecentCases.of(states[:, None] * 1.0, states * 0, 0).bounded(capacity, [0]).ids
     assert len(kept) == min(capacity, len(states))
     for state in range(3):
         own, rows = kept[states[kept] == state].tolist(), np.flatnonzero(states == state).tolist()

@@ -13,7 +13,7 @@ from benchwatch_adapters.logs.headings import is_time_letter, is_time_name
 from benchwatch_adapters.logs.table import Chunk, Table, row_windows
 
 # A column: given the first row and the one after the last, its cells.
-Column = Callable[[int, int], pl.Series]
+ChannelReader = Callable[[int, int], pl.Series]
 TIME = "time"
 
 
@@ -50,7 +50,7 @@ def channel_table(
     path: Path,
     kind: str,
     rows: int,
-    columns: dict[str, Column],
+    columns: dict[str, ChannelReader],
     units: dict[str, str],
     time_column: str | None,
 ) -> Table:

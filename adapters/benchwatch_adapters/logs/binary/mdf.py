@@ -12,7 +12,7 @@ import polars as pl
 
 from benchwatch_adapters.logs.binary.channels import (
     TIME,
-    Column,
+    ChannelReader,
     as_series,
     channel_table,
     distinct_names,
@@ -71,7 +71,9 @@ def _mdf_table(path: Path, file: Any, group: int, indexes: dict[str, int]) -> Ta
         master = file.get_master(group, record_offset=start, record_count=end - start)
         return pl.Series(file.header.start_time.timestamp() + master)
 
-    columns: dict[str, Column] = {name: partial(cells, index) for name, index in indexes.items()}
+    columns: dict[str, ChannelReader] = {
+        name: partial(cells, index) for name, index in indexes.items()
+    }
     units = {name: file.get_channel_unit(group=group, index=at) for name, at in indexes.items()}
     rows, master = file.groups[group].channel_group.cycles_nr, file.masters_db.get(group)
     # A master channel may also count angle or distance.

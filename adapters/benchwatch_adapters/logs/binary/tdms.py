@@ -12,7 +12,7 @@ import polars as pl
 
 from benchwatch_adapters.logs.binary.channels import (
     TIME,
-    Column,
+    ChannelReader,
     as_series,
     channel_table,
     distinct_names,
@@ -58,7 +58,9 @@ def _tdms_table(
         series = as_series(channel.read_data(start, end - start))
         return series.dt.replace_time_zone("UTC") if series.dtype == pl.Datetime else series
 
-    columns: dict[str, Column] = {name: partial(cells, each) for name, each in channels.items()}
+    columns: dict[str, ChannelReader] = {
+        name: partial(cells, each) for name, each in channels.items()
+    }
     units = {name: str(each.properties.get("unit_string", "")) for name, each in channels.items()}
     # LabVIEW gives plain arrays an interval of 1, so a channel of times has the last word.
     timed = any(each.dtype.kind == "M" or is_clock(each.name) for each in channels.values())

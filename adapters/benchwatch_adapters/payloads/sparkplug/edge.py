@@ -5,7 +5,7 @@ from typing import Any
 
 from benchwatch_adapters.payloads.source import Source
 from benchwatch_adapters.payloads.sparkplug import schema
-from benchwatch_adapters.payloads.sparkplug.topics import split_topic
+from benchwatch_adapters.payloads.sparkplug_topics import split_topic
 
 
 class EdgeNodes:

@@ -7,18 +7,61 @@ from typing import Any
 
 from benchwatch_adapters.mqtt.messages import Message
 from benchwatch_adapters.mqtt.topics import covers, has_wildcard
-from benchwatch_adapters.payloads.errors import PayloadError, shown
 from benchwatch_adapters.payloads.points import Parsed, Point
 from benchwatch_adapters.payloads.sparkplug import schema
-from benchwatch_adapters.payloads.sparkplug.sequence import Sequence
-from benchwatch_adapters.payloads.sparkplug.topics import NAMESPACE, data_topic
+from benchwatch_adapters.payloads.sparkplug_topics import NAMESPACE, data_topic
+from benchwatch_adapters.rejections import PayloadError, shown
 
 REBIRTH_INTERVAL = 30.0  # seconds between requests to one node
 RECONNECT_INTERVAL = 2.0  # the same, when our own connection keeps dropping
+REORDER_TIMEOUT = 2.0  # seconds
 MAX_NODES = 1_000
 MAX_DEVICES = 1_000  # of one node
 
 _KINDS = {"NBIRTH": 4, "NDATA": 4, "NDEATH": 4, "DBIRTH": 5, "DDATA": 5, "DDEATH": 5}  # levels
+
+
+class MessageNumbers:
+    """An edge node's, which wrap from 255 to 0."""
+
+    def __init__(self) -> None:
+        self._newest: int | None = None
+        self._awaited: dict[int, float] = {}  # since when
+        self._birth: int | None = None  # the place of a 0 that a jump passed over
+
+    def place(self, seq: int, now: float) -> int:
+        """The message's place in an endless count."""
+        if self._newest is None:
+            self._newest = seq - 1
+        behind = (self._newest - seq) % 256
+        is_late = behind < 128 and self._awaited.pop(self._newest - behind, None) is not None
+        if is_late or not behind:
+            return self._newest - behind
+        # Any other number is taken as ahead: after an outage it can be anything.
+        place = self._newest + 256 - behind
+        if len(self._awaited) < 256:
+            self._awaited |= dict.fromkeys(range(self._newest + 1, place), now)
+        # A birth restarts the count, so it shows as a jump over 0. One lost message is no jump.
+        if place - self._newest > 2 and self._newest < place - place % 256 < place:
+            self._birth = place - place % 256
+            self._awaited[self._birth] = now
+        self._newest = place
+        return place
+
+    @property
+    def awaits_birth(self) -> bool:
+        """Whether one of the missing messages may have been the node's birth."""
+        return self._birth in self._awaited
+
+    def lost(self, now: float) -> list[int]:
+        return [place for place, since in self._awaited.items() if now - since > REORDER_TIMEOUT]
+
+    def take_lost(self, now: float) -> int:
+        """How many messages have been awaited for too long. Each is told of once."""
+        lost = self.lost(now)
+        for place in lost:
+            del self._awaited[place]
+        return len(lost)
 
 
 @dataclass
@@ -31,7 +74,7 @@ class _Device:
 @dataclass
 class _Node:
     devices: dict[str, _Device] = field(default_factory=dict)  # "" is the node itself
-    sequence: Sequence = field(default_factory=Sequence)
+    sequence: MessageNumbers = field(default_factory=MessageNumbers)
     birth_number: int | None = None  # bdSeq
     needs_birth: bool = True
     is_live: bool = False  # heard on this connection, so that no retained copy is news
@@ -80,7 +123,7 @@ class SparkplugHost:
             return
         if kind == "NBIRTH":
             node.devices.clear()
-            node.sequence, node.needs_birth = Sequence(), False
+            node.sequence, node.needs_birth = MessageNumbers(), False
             node.birth_number = _birth_number(payload)
         was_in_doubt = node.sequence.awaits_birth
         if lost := node.sequence.take_lost(message.time):
@@ -185,7 +228,7 @@ def _forget(node: _Node, key: str) -> Parsed:
 
 def _reset(node: _Node) -> None:
     node.devices.clear()
-    node.sequence, node.birth_number, node.needs_birth = Sequence(), None, False
+    node.sequence, node.birth_number, node.needs_birth = MessageNumbers(), None, False
 
 
 def _ask_soon(node: _Node) -> None:

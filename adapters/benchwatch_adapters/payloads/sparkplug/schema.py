@@ -7,7 +7,7 @@ from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
 
-from benchwatch_adapters.payloads.errors import PayloadError
+from benchwatch_adapters.rejections import PayloadError
 
 DOUBLE, BOOLEAN, STRING = 10, 11, 12  # Sparkplug's data types
 _SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}

@@ -13,7 +13,7 @@ from benchwatch_bn.diagnosis.structure import learner_settings, network_of, with
 from benchwatch_bn.diagnosis.upgrading.cases import memory_of
 from benchwatch_bn.diagnosis.upgrading.format_1 import OldState
 from benchwatch_bn.learning import OnlineLearner
-from benchwatch_bn.learning.memory import Memory
+from benchwatch_bn.learning.memory import RecentCases
 from benchwatch_bn.storage import decode
 
 
@@ -57,6 +57,8 @@ def take_edges(learner: DiagnosisLearner, structure: OnlineLearner) -> None:
     network = network_of(spec, [e for e in edges if e in given and points.isdisjoint(e)])
     learner._structure = structure.adapt(network, **learner_settings(spec, network))
     # It is given departures from now on, and must not keep its raw readings.
-    learner._structure.revise(Memory.of(np.zeros((0, len(network.names))), np.zeros(0, int), 0))
+    learner._structure.revise(
+        RecentCases.of(np.zeros((0, len(network.names))), np.zeros(0, int), 0)
+    )
     learner._state = replace(state, point_edges=admitted(learner.spec, edges))
     learner._departures = None

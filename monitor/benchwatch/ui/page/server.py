@@ -39,7 +39,7 @@ class Page:
         store: Store,
         *,
         submit: Callable[[str, bytes], Awaitable[bytes]],
-        metrics: Callable[[], bytes],
+        metrics: Callable[[], Awaitable[bytes]],
         problems: Callable[[], list[str]] = list,
         controls: Controls | None = None,
     ) -> None:
@@ -105,7 +105,7 @@ class Page:
         return web.FileResponse(path, headers={"Content-Type": MEDIA_TYPES[path.suffix]})
 
     async def _scrape(self, _: web.Request) -> web.Response:
-        return web.Response(body=self._metrics(), headers={"Content-Type": METRICS_TYPE})
+        return web.Response(body=await self._metrics(), headers={"Content-Type": METRICS_TYPE})
 
     async def _stream(self, request: web.Request) -> web.WebSocketResponse:
         if len(self._sockets) >= MOST_PAGES:

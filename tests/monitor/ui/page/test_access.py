@@ -36,7 +36,9 @@ async def served(folder, port=0):
 
     with Store(folder) as store:
         pipeline = Pipeline(config, SavedState(), 0.0)
-        page = Page(config, pipeline, store, submit=submit, metrics=lambda: b"up 1\n")
+        page = Page(
+            config, pipeline, store, submit=submit, metrics=lambda: asyncio.sleep(0, b"up 1\n")
+        )
         async with page.serving() as url, aiohttp.ClientSession(url) as client:
             yield url, client, submitted
 

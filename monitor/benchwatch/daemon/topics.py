@@ -16,7 +16,7 @@ HEARTBEAT = 5.0  # seconds
 WILL = encode(Heartbeat(state="offline", verdict="unknown", baseline=None, time=None))
 
 
-class Announcer:
+class RetainedTopics:
     def __init__(self, prefix: str, client: MqttClient, pipeline: Pipeline) -> None:
         self._prefix, self._client, self._pipeline = prefix, client, pipeline
         self._alarms: dict[str, AlarmStatus] = {}

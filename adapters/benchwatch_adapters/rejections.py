@@ -6,7 +6,7 @@ from typing import Literal
 from benchwatch_bn.errors import InputError
 
 # Few and fixed, because each becomes a metric label.
-Cause = Literal[
+RejectionCause = Literal[
     "too_large",
     "too_deep",
     "malformed",
@@ -22,9 +22,9 @@ Cause = Literal[
 
 
 class PayloadError(InputError):
-    def __init__(self, cause: Cause, detail: str) -> None:
+    def __init__(self, cause: RejectionCause, detail: str) -> None:
         super().__init__(detail)
-        self.cause: Cause = cause
+        self.cause: RejectionCause = cause
         self.channel: int | None = None
 
     def about(self, channel: int) -> "PayloadError":

@@ -7,7 +7,7 @@ from typing import Literal
 
 import structlog
 
-Part = Literal["store", "learner", "config", "intake"]
+Subsystem = Literal["store", "learner", "config", "intake"]
 
 log = structlog.get_logger()
 
@@ -25,23 +25,23 @@ class Wakeup(asyncio.Event):
         return was_set
 
 
-class Vitals:
+class SelfReport:
     def __init__(self) -> None:
-        self.problems: dict[Part, str] = {}
+        self.problems: dict[Subsystem, str] = {}
         self.figures: defaultdict[tuple[str, tuple[str, ...]], float] = defaultdict(float)
         self.changed = Wakeup()
 
     def count(self, metric: str, *labels: str, by: float = 1) -> None:
         self.figures[metric, labels] += by
 
-    def fail(self, part: Part, problem: str, bug: BaseException | None = None) -> None:
+    def fail(self, part: Subsystem, problem: str, bug: BaseException | None = None) -> None:
         """Say so in the log, the status, the page and the metrics, until `recover`."""
         log.error("failing", part=part, problem=problem, exc_info=bug)
         if part not in self.problems:
             self.changed.set()
         self.problems[part] = problem
 
-    def recover(self, part: Part) -> None:
+    def recover(self, part: Subsystem) -> None:
         if self.problems.pop(part, None):
             log.info("recovered", part=part)
             self.changed.set()

@@ -1,4 +1,4 @@
-"""Names and durations, as the config and the commands spell them."""
+"""Names, durations and quantities, as the config, commands and messages spell them."""
 
 import re
 
@@ -55,3 +55,10 @@ def decode_duration(kind: type, written: object) -> Duration:
     if kind is not Duration:
         raise NotImplementedError(kind)
     return Duration.parse(written)
+
+
+def quantity(value: float, unit: str = "", digits: int = 3, signed: bool = False) -> str:
+    """Such as "2,400 rpm" or "+0.0125"."""
+    sign = "+" if signed else ""
+    is_whole = abs(value) >= 10 ** (digits - 1)
+    return f"{value:{sign},{'.0f' if is_whole else f'.{digits}g'}} {unit}".rstrip()

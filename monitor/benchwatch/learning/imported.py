@@ -9,6 +9,7 @@ from benchwatch.config import Config
 from benchwatch.config.checks import check_known, naming
 from benchwatch.config.values import HEALTH_WORDS
 from benchwatch.learning.model_file import import_model
+from benchwatch.pipeline.labels.book import known_spelling
 from benchwatch.store.imported import IMPORTED_NETWORK
 from benchwatch_adapters.store import Store
 from benchwatch_bn.errors import InputError, suggestion
@@ -87,6 +88,6 @@ def _fault_order(node: DiscreteNode, states: Sequence[str], healthy: str | None)
 
 def _spelling(name: str, theirs: Sequence[str], kind: str) -> str:
     """The file's spelling of a name that may differ in letter case."""
-    spelt = next(own for own in (*theirs, name) if own.casefold() == name.casefold())
+    spelt = known_spelling(name, theirs)
     check_known(spelt, theirs, f"{kind} in the network named")
     return spelt

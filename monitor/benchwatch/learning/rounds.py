@@ -79,7 +79,7 @@ def finished_model(learner: DiagnosisLearner) -> DiagnosisModel | None:
 def _update_stats(config: Config, ledger: Ledger, cases: Cases) -> None:
     watch = StuckWatch(config)
     watch.load_stats(ledger.signal_stats)
-    ledger.signal_stats = watch.study(cases.readings[np.all(cases.faults == 0, axis=1)])
+    ledger.signal_stats = watch.learn(cases.readings[np.all(cases.faults == 0, axis=1)])
 
 
 def _part_of(progress: Progress | None, start: float, share: float) -> Progress | None:

@@ -13,14 +13,14 @@ from benchwatch_bn.errors import InputError
 REMEMBERED = 2 * EXPIRY  # seconds; after that a repeat is refused as expired
 
 
-class Outcome(NamedTuple):
+class CommandResult(NamedTuple):
     events: Sequence[Event]
     message: str
     ok: bool = True
     offer: Offer | None = None
 
 
-Action = Callable[[str, Command, float], Outcome]
+Action = Callable[[str, Command, float], CommandResult]
 
 
 class Answers:

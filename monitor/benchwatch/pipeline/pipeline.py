@@ -10,7 +10,7 @@ import numpy as np
 from benchwatch.config import Config
 from benchwatch.pipeline import commands
 from benchwatch.pipeline.alarms.board import AlarmBoard
-from benchwatch.pipeline.answers import Answers, Outcome
+from benchwatch.pipeline.answers import Answers, CommandResult
 from benchwatch.pipeline.events import (
     AlarmStatus,
     AssumingProgress,
@@ -185,7 +185,7 @@ class Pipeline:
     def _new_screen(self, config: Config) -> Screen:
         screen = Screen(config)
         screen.load_stats(current_stats(self._model, self._layout))
-        screen.stuck.recall(self._board.states.frozen_readings())
+        screen.stuck.restore_frozen(self._board.states.frozen_readings())
         return screen
 
     def _take(self, readings: Readings) -> list[Event]:
@@ -235,19 +235,25 @@ class Pipeline:
         labelled = self._labels.observe(block, worst, alarming, changes, self._now)
         return [steps, *changes, *assumed, *labelled]
 
-    def _act(self, review: Review, verb: str, command: commands.Command, now: float) -> Outcome:
+    def _act(
+        self, review: Review, verb: str, command: commands.Command, now: float
+    ) -> CommandResult:
         if isinstance(command, commands.Acknowledge):
-            return Outcome(*self._board.acknowledge(command, self._stamp()))
+            return CommandResult(*self._board.acknowledge(command, self._stamp()))
         if isinstance(command, commands.AlarmCommand):
             changes = self._board.states.command(verb, command, self._stamp(), now)
-            return Outcome(changes, f"alarm {command.alarm} is {self.alarms[command.alarm].state}")
+            return CommandResult(
+                changes, f"alarm {command.alarm} is {self.alarms[command.alarm].state}"
+            )
         self._labels.book.refresh(review.labels)
         if isinstance(command, commands.Rebaseline):
             self._board.forget_returns()
             events = self._labels.rebaseline(self.time or 0.0, command.by, self._diagnoser.is_ready)
             events.append(TimelineEnded(rebaselined=True, by=command.by, reason=command.reason))
             self._screen = Screen(self._config)
-            return Outcome(events + self._use(Model(self.version)), "health will be learned afresh")
+            return CommandResult(
+                events + self._use(Model(self.version)), "health will be learned afresh"
+            )
         outcome = self._labels.command(command, review, self.time or 0.0, now)
         if outcome.events and isinstance(command, commands.Rezero):
             self._board.forget_returns()

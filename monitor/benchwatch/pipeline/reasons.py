@@ -3,6 +3,7 @@
 import numpy as np
 
 from benchwatch.config import Config
+from benchwatch.config.values import quantity
 from benchwatch.pipeline.steps import stepper
 from benchwatch.pipeline.steps.screening import Screened
 from benchwatch_bn.arrays import Floats, Ints
@@ -41,8 +42,8 @@ class Reasons:
         for (name, sensor), low, high in zip(config.sensors.items(), *seen, strict=True):
             words += [
                 f"{name} is missing",
-                f"{name} below {rounded(low)} {sensor.unit}".rstrip(),
-                f"{name} beyond {rounded(high)} {sensor.unit}".rstrip(),
+                f"{name} below {quantity(low, sensor.unit)}",
+                f"{name} beyond {quantity(high, sensor.unit)}",
                 f"{name} never seen running like this",
             ]
         self.words = tuple(words)
@@ -69,7 +70,3 @@ def with_troubles(reasons: Ints, block: Screened) -> Ints:
         for trouble, reason in _BY_TROUBLE.items():
             reasons[missing & (block.rows.troubles == trouble)] = reason
     return reasons
-
-
-def rounded(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

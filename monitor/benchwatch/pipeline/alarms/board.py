@@ -83,8 +83,8 @@ class AlarmBoard:
             if self._can_stop and len(diagnosed := np.flatnonzero(findings.diagnosed[start:stop])):
                 self._note_likely(last := start + int(diagnosed[-1]), view)
                 self._was_faint = signs.sizes[last] < FAINT
-        is_stirring = np.array(list(map(bool, signs.stirring)))
-        return active, is_stirring | active.any(axis=1), events
+        is_possible = np.array(list(map(bool, signs.possible)))
+        return active, is_possible | active.any(axis=1), events
 
     def forget_outages(self, config: Config) -> None:
         """The sensors have changed."""
@@ -120,7 +120,7 @@ class AlarmBoard:
         busy = {*blind, *map(self._columns.__getitem__, self._pending)}
         latest: dict[int, int] = {}  # the last step in which each condition held
         for row in rows:
-            busy.update(signs.stirring[row])
+            busy.update(signs.possible[row])
             for column in sorted(busy):
                 rule, time = self._rules[column], times[row]
                 timer, is_active = self._timers[rule.id], column in blind

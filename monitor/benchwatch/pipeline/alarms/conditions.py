@@ -42,7 +42,7 @@ class Signs(NamedTuple):
 
     on: list[list[bool]]  # [step, alarm]; its own condition holds
     off: list[list[bool]]  # neither is true in the deadband, or where data are missing
-    stirring: list[list[int]]  # the alarms whose condition may hold
+    possible: list[list[int]]  # the alarms whose condition may hold
     contested: list[list[bool]]  # [step, fault]; its pattern may be part of another
     is_unwell: list[bool]  # health is ruled out
     is_well: list[bool]
@@ -70,16 +70,16 @@ class AlarmConditions:
         on[:, place] |= is_frozen & (found.healthy > 0.5)
         wrong = np.where(is_frozen, 1, 1 - found.healthy)
         is_unwell = wrong >= limits.raise_at[place]
-        stirring: list[list[int]] = [[] for _ in wrong]
+        possible: list[list[int]] = [[] for _ in wrong]
         for row, column in np.argwhere(on).tolist():
-            stirring[row].append(column)
+            possible[row].append(column)
         for row in np.flatnonzero(is_unwell).tolist():
-            stirring[row].append(place)
+            possible[row].append(place)
         is_doubted = found.unexplained[:, None] >= CANDIDATE_AT
         return Signs(
             on=on.tolist(),
             off=off.tolist(),
-            stirring=stirring,
+            possible=possible,
             contested=(is_doubted | found.shares_sensors).tolist(),
             is_unwell=is_unwell.tolist(),
             is_well=(wrong < limits.clear_at[place]).tolist(),

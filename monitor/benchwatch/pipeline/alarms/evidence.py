@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from benchwatch.config.values import quantity
 from benchwatch.pipeline.alarms.conditions import CANDIDATE_AT, AlarmConditions, Thresholds
 from benchwatch.pipeline.alarms.rules import Rule
 from benchwatch.pipeline.events import AlarmStatus, SensorEvidence, Suspect, finite
-from benchwatch.pipeline.reasons import rounded
 from benchwatch.pipeline.steps import stepper
 
 MOST_EVIDENCE = 5
@@ -134,5 +134,5 @@ def _reading(
 def _suspect_words(suspect: Suspect) -> str:
     if suspect.size is None:
         return f"{suspect.sensor} is off"
-    amount = f"{rounded(abs(suspect.size))} {suspect.unit}".rstrip()
+    amount = quantity(abs(suspect.size), suspect.unit)
     return f"{suspect.sensor} reads {amount} {'high' if suspect.size > 0 else 'low'}"

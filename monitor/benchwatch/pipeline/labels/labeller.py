@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from benchwatch.config import Config
-from benchwatch.pipeline.answers import Outcome
+from benchwatch.pipeline.answers import CommandResult
 from benchwatch.pipeline.commands import Command, Rezero
 from benchwatch.pipeline.events import (
     AlarmChanged,
@@ -77,11 +77,13 @@ class Labeller:
         self._commissioned = self._commissioned or CommissioningProgress(is_brief=has_model)
         return [*events, self._commissioned]
 
-    def command(self, command: Command, review: Review, present: float, now: float) -> Outcome:
+    def command(
+        self, command: Command, review: Review, present: float, now: float
+    ) -> CommandResult:
         if review.refusal:
-            return Outcome([], review.refusal, ok=False, offer=review.offer)
+            return CommandResult([], review.refusal, ok=False, offer=review.offer)
         if review.is_repeat:
-            return Outcome([], review.remark)
+            return CommandResult([], review.remark)
         events: Sequence[Event]
         if isinstance(command, Rezero):
             label = rezero_label(self._config, self._layout, command, present, now)
@@ -92,7 +94,9 @@ class Labeller:
             events, said = carry_out(
                 self._config, self.book, command, present, now, review.timeline
             )
-        return Outcome(events, "; ".join(filter(None, [said, review.remark])), offer=review.offer)
+        return CommandResult(
+            events, "; ".join(filter(None, [said, review.remark])), offer=review.offer
+        )
 
     def assume(self, steps: Steps, healthy: Floats, now: float) -> list[Event]:
         """For the steps of a model that diagnoses."""

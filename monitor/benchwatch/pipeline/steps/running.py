@@ -46,7 +46,7 @@ class RunningWatch:
         own = self._sensors[self._names.index(name)]
         own[_KNOWN], own[_LOW], own[_HIGH] = follows, min(own[_LOW], low), max(own[_HIGH], high)
 
-    def study(self, healthy: Floats) -> list[float]:
+    def learn(self, healthy: Floats) -> list[float]:
         """How closely each sensor follows the `running` sensor in these steps."""
         self._watch(healthy, np.zeros(healthy.shape, np.int64))
         return [_correlation(own) for own in self._sensors]

@@ -50,20 +50,20 @@ class StuckWatch:
                 own[_LOW], own[_HIGH] = stats.low, stats.high
                 self._follows[name] = stats.follows
 
-    def recall(self, frozen: dict[str, float]) -> None:
+    def restore_frozen(self, frozen: dict[str, float]) -> None:
         """These sensors froze at these values before the watch began."""
         for own, name in zip(self._state, self._names, strict=True):
             if name in frozen:
                 own[_CHANGES] = max(own[_CHANGES], CHANGES_TO_KNOW)
                 own[_VALUE], own[_FLAT] = frozen[name], math.inf
 
-    def study(self, healthy: Floats) -> dict[str, SignalStats]:
+    def learn(self, healthy: Floats) -> dict[str, SignalStats]:
         """Add steps known to be healthy to what is known, and return all of that."""
         self.check(healthy, np.ones(len(healthy), np.bool_))
         state = self._state
         state[:, _LOW] = np.fmin(state[:, _LOW], np.fmin.reduce(healthy, initial=np.inf))
         state[:, _HIGH] = np.fmax(state[:, _HIGH], np.fmax.reduce(healthy, initial=-np.inf))
-        follows = map(max, self._follows.values(), RunningWatch(self._config).study(healthy))
+        follows = map(max, self._follows.values(), RunningWatch(self._config).learn(healthy))
         return {
             name: SignalStats(
                 own[_CHANGES], max(own[_LONGEST], own[_FLAT]), own[_LOW], own[_HIGH], r

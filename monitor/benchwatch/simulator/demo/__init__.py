@@ -1,5 +1,5 @@
 """The whole product in one process: a broker, a simulated engine, the daemon and its page."""
 
-from benchwatch.simulator.demo.stage import run_demo
+from benchwatch.simulator.demo.process import run_demo
 
 __all__ = ["run_demo"]

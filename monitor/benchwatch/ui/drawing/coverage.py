@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
-from benchwatch.ui.drawing.quantities import quantity
+from benchwatch.config.values import quantity
 from benchwatch_bn.arrays import Flags, Floats
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from benchwatch.config import Config
+from benchwatch.config.values import quantity
 from benchwatch.store import load_model
 from benchwatch.ui.drawing.coverage import CoverageMap, coverage_map
-from benchwatch.ui.drawing.quantities import quantity
 from benchwatch_adapters.store import Store
 from benchwatch_adapters.store.records import Version
 

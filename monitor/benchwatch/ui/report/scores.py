@@ -18,7 +18,7 @@ BINS = 10
 MOST_CLASSES = 30
 HEALTHY, NO_DIAGNOSIS, OTHER = "healthy", "(no diagnosis)", "(other)"
 
-Verdict = Literal["right", "false", "wrong fault", "fault not named", "not scored"]
+AlarmScore = Literal["right", "false", "wrong fault", "fault not named", "not scored"]
 
 
 class Detection(msgspec.Struct):
@@ -32,7 +32,7 @@ class Detection(msgspec.Struct):
 
 class ReplayScores(msgspec.Struct):
     detections: list[Detection]
-    verdicts: dict[Verdict, int]
+    verdicts: dict[AlarmScore, int]
     healthy_hours: float
     healthy_hours_in_alarm: float
     diagnosed: int  # labelled steps with a diagnosis
@@ -49,7 +49,7 @@ class ReplayScorer:
             self._raised[span.name].append(span)
         self._diagnostic = {lane.fault for lane in spool.lanes}
 
-    def verdict(self, alarm: RowSpan) -> Verdict:
+    def verdict(self, alarm: RowSpan) -> AlarmScore:
         """By the label at the step that raised it. Labels say nothing of sensors or limits."""
         truth = self._truth
         if alarm.name not in self._diagnostic or not truth.holds(LABELLED, alarm.start):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TypeVar
 
+from benchwatch.config.values import quantity
 from benchwatch.history.alarms import PastAlarm
 from benchwatch.history.trends.forecast import Trend
 from benchwatch.pipeline.events import SensorEvidence, Suspect
-from benchwatch.ui.drawing.quantities import quantity
 from benchwatch.ui.report.scores import ReplayScores
 from benchwatch.ui.report.summary import LabelledRange, ModelChange, Summary
 

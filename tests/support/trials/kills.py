@@ -18,7 +18,7 @@ def is_acked_in(journal, reply):
 
 
 def kills(folder, count, seed=0):
-    dice, plant, labels, acks = random.Random(seed), Plant(seed), [], []
+    dice, plant, labels, acks = random.Random(seed), Plant(seed), {}, []
 
     def work(seconds):
         """Health, a fault and its repair, each labelled, and an ack of the alarm."""
@@ -28,9 +28,8 @@ def kills(folder, count, seed=0):
             rows = plant.rows(40, blocked)
             rig.send(rows)
             faults = {"filter_blocked": "present"} if blocked else {}
-            labels.append(
-                rig.post("label", faults=faults, start=rows[0]["time"], end=plant.time - 1)
-            )
+            span = {"start": rows[0]["time"], "end": plant.time - 1}
+            labels[rig.post("label", faults=faults, **span)] = span
             acks.append(name := f"ack-{len(acks)}")
             rig.post("ack", id=name, by=name, alarm="filter_blocked")
             time.sleep(max(0, min(dice.uniform(0, 0.1), end - time.monotonic())))
@@ -42,7 +41,15 @@ def kills(folder, count, seed=0):
         rig.feed(plant.rows(20, blocked=True))
         acks.append(rig.command("ack", id="first", by="first", alarm="filter_blocked")["id"])
         for kill in range(count):
+            if kill % 4 == 0:  # a worker takes a while to start, so let it get to its rounds
+                version = rig.daemon.wait_for_metric("model_version")["model_version"]
+                while rig.daemon.metrics()["model_version"] == version:
+                    work(0.1)
+                    time.sleep(0.4)
             work(dice.uniform(0, 2))
+            for worker in rig.daemon.workers() if kill % 8 == 4 else ():
+                worker.kill()
+                work(0.5)
             if kill % 5 == 2:  # in the middle of a start, too
                 rig.daemon.kill()
                 rig.daemon.start(wait=False)
@@ -57,8 +64,11 @@ def kills(folder, count, seed=0):
         answered = {reply["id"]: reply for reply in rig.heard("replies") if reply["ok"]}
         with open_store(rig) as store:
             assert {label.id for label in store.labels.all()} >= answered.keys() & set(labels)
-            versions = store.models.active()
-        assert answered.keys() >= set(labels), [r for r in rig.heard("replies") if not r["ok"]]
+            versions, history = store.models.active(), store.history
+            # A kill loses the last second of history, and a label of nothing is refused.
+            for name in labels.keys() - answered.keys():
+                assert "there is no case" in (message := rig.reply(name)["message"]), message
+                assert not history.count(history.live, *labels.pop(name).values())
         replies = [answered[name] for name in acks]
         done = [reply for reply in replies if reply["message"].endswith("is acked")]
         assert done

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 from river.naive_bayes import GaussianNB
 
+from benchwatch.simulator import Engine
 from tests.benchmarks.common import (
     command_seconds,
     compile_sources,
@@ -21,6 +22,7 @@ from tests.benchmarks.common import (
 from tests.support.daemon import BENCHWATCH, benchwatch
 from tests.support.engines import RealEngine
 from tests.support.needs import public_data
+from tests.support.rig import T0, Rig
 
 FOREST = """
 import sys, pandas, sklearn.ensemble
@@ -34,7 +36,6 @@ engine = types.SimpleNamespace(operating_points=sys.argv[2].split(), evidence=sy
 rows = polars.read_csv(sys.argv[1], infer_schema_length=None)
 peers.Detector(peers.BoostedResiduals, False, engine, rows)
 """
-START = 1_700_000_000
 PEAK_MEMORY = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
@@ -102,9 +103,9 @@ def costs_on(folder, hours):
     config, sister, log = folder / "engine.toml", folder / "sister.toml", folder / "log.csv"
     for each in (config, sister):
         benchwatch("init", "--profile", "engine", "-o", each)
-    hour = "--from", START, "--to", START + 3600
+    hour = "--from", T0, "--to", T0 + 3600
     commands = {
-        "simulate": ("--duration", f"{hours}h", "--start", START, "--out", log),
+        "simulate": ("--duration", f"{hours}h", "--out", log),
         "train": (config, log),
         "replay": (config, log, "--out", folder / "out.csv"),
         "replay --report": (config, log, "--report", folder / "out.html"),
@@ -113,12 +114,23 @@ def costs_on(folder, hours):
         "model show": (config,),
         "model export": (config, folder / "engine.model"),
         "model import": (sister, folder / "engine.model"),
-        "rezero": (config, "oil_pressure", "--at", START + 3600 * hours),
+        "rezero": (config, "oil_pressure"),
     }
-    return {
-        name: cost(BENCHWATCH, *name.split(" --")[0].split(), *arguments)
-        for name, arguments in commands.items()
-    }
+    costs = {}
+    for name, arguments in commands.items():
+        if name == "export":
+            record_running(config, hours)
+        costs[name] = cost(BENCHWATCH, *name.split(" --")[0].split(), *arguments)
+    return costs
+
+
+def record_running(config, hours):
+    """Store what a daemon would of as many hours of health."""
+    rig, engine = Rig(config.read_text(), config.with_suffix(".state")), Engine(seed=1)
+    for _ in range(hours):
+        rig.feed(engine.run(3600).readings)
+        rig.events.clear()
+    rig.store.close()
 
 
 def cost(*command):
@@ -139,7 +151,7 @@ def peers():
 def sizes():
     with TemporaryDirectory() as first, TemporaryDirectory() as second:
         small, large = costs_on(Path(first), 3), costs_on(Path(second), 30)
-    header("Command", "A log of 10,800 rows", "Of 108,000 rows")
+    header("Command", "10,800 steps", "108,000 steps")
     for name in small:
         row(f"`{name}`", small[name], large[name])
 

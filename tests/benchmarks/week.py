@@ -1,5 +1,5 @@
 """A week of a bench with 50 sensors at 1 Hz and nobody there: what learning costs, and whether the
-full store is slower to read than that of the first tenth. An argument gives another number of days.
+full store is slower to read than an early copy of it. An argument gives another number of days.
 """
 
 import asyncio
@@ -25,6 +25,7 @@ from tests.support.rig import Rig
 
 DAY, BLOCK = 86_400, 600  # steps
 POINTS, SENSORS = 3, 50
+WEATHER = 0.1  # its effect, against that of speed or load
 CONFIG = 'bench = "rig"\nclock = "data"\nbroker = { url = "BROKER" }\n' + "".join(
     f'sensors.s{n} = {{ topic = "rig/s{n}", role = "{role}" }}\n'
     for n, role in enumerate(["operating_point"] * POINTS + ["evidence"] * (SENSORS - POINTS))
@@ -46,7 +47,8 @@ def readings(steps):
     table = np.empty((steps, SENSORS), np.float32)
     table[:, :POINTS] = points = np.column_stack([settings, weather])
     for sensor in range(POINTS, SENSORS):
-        level = np.tanh(lagged(points @ random.normal(size=POINTS), random.choice([1, 5, 60])))
+        weights = random.normal(size=POINTS) * [1, 1, WEATHER]
+        level = np.tanh(lagged(points @ weights, random.choice([1, 5, 60])))
         table[:, sensor] = level + 0.3 * lagged(random.normal(size=steps), 1000)
     return 100 + 10 * table + 0.2 * random.standard_normal(table.shape, np.float32)
 
@@ -93,7 +95,7 @@ def run(folder, days):
         alarmed += np.isin(rig.column("verdicts"), "fault").sum()
         rig.events.clear()
         learning.after_block()
-        if number == len(blocks) // 10:
+        if number == len(blocks) // 25:  # the models take their room from the first day
             tenth = copy_store(rig, folder / "tenth/rig.state")
         if number * BLOCK % DAY == 0:
             rig.recorder.prune()
@@ -103,6 +105,10 @@ def run(folder, days):
     rig.store.close()
     header("Day", *range(1, days + 1), "Target", "")
     row("Rounds of learning", *np.diff(rounds), "", "")
+    each = (
+        f"{s * DAY / n:.1f} s" if n else "" for s, n in zip(shares, np.diff(rounds), strict=True)
+    )
+    row("CPU for each", *each, "", "")
     is_flat = shares[-1] <= 1.5 * max(shares[: (days + 1) // 2])
     cells = (f"{share:.3%}" for share in shares)
     row("Of a core", *cells, "under 2%, and flat", max(shares) < 0.02 and is_flat)

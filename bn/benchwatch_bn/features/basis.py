@@ -18,6 +18,7 @@ QUICK = 3  # the lags below this follow transients; the others, heat
 _LASTING = 5  # the lags from this one on span 100 steps and more
 _LONG = 6  # the lags from this one on span a warm-up
 _LEAST_SCALE = 0.15  # of a point's largest value
+_NARROW = 1.5  # a range of less than this, scaled, has taught a map little of its slope
 _FARTHEST = 1e3  # standard deviations
 
 
@@ -65,14 +66,25 @@ class Basis:
             first, last = self.first_lag, self.first_lag + flat.shape[1]
             values[:, 1:first] = 2 * unseen(history)[:, -(first - 1) :]
             values[:, first:last] = flat
-            np.tanh(flat @ self.directions - self.offsets, out=values[:, last:])
+            # Single precision is five times as fast, and exact enough for a map.
+            values[:, last:] = np.tanh((flat @ self.directions - self.offsets).astype(np.float32))
         return values
 
     def beyond(self, history: Floats) -> Floats:
         """[(now or lately, all along), step, point]: how far outside the range seen, scaled."""
         scaled = self.scaled(history)
         beyond = np.maximum(scaled - self.high[0], self.low[0] - scaled).clip(0)
+        # Far outside a narrow range, it is the distance from its middle that counts.
+        seen = self.high[0] - self.low[0]
+        beyond = np.sqrt(beyond * (beyond + seen / (1 + (seen / _NARROW) ** 4)))
         return np.array([beyond[:, :-1].max(axis=1), beyond[:, _LASTING:].min(axis=1)])
+
+    def sustained(self, history: Floats) -> Floats:
+        """[step, point]: how far its slow averages lie outside those seen, scaled."""
+        lags = slice(_LASTING, _LONG + 1)
+        scaled = self.scaled(history)[:, lags]
+        beyond = np.maximum(scaled - self.high[lags], self.low[lags] - scaled)
+        return np.asarray(beyond.max(axis=1).clip(0))
 
 
 def unknown(history: Floats) -> Flags:

@@ -15,6 +15,7 @@ from benchwatch_bn.features.scales import knee_of, rounding_of
 LEAST_CASES = 40  # of health, before a sensor is judged
 _DRAWS = 12
 _BEND = 0.7  # the share of its slope by which a map may be wrong beyond the range seen
+_HELD = 1.2  # the same for a sensor that lags, since slow lags are not extrapolated
 _ELASTICITY = 0.15  # a sensor's relative change for that of a point which has not been varied
 _THERMAL_SLOPE = 0.8
 _ROUGH_RIDGE = 5e-3
@@ -168,7 +169,7 @@ def _slopes(basis: Basis, swings: Floats, magnitudes: Floats, thermal: Flags) ->
     )
     varied = (basis.high[0] - basis.low[0]) / sizes
     untried = np.maximum(untried, alike) / (1 + (2 * varied[:, None]) ** 2)
-    return np.asarray(np.hypot(_BEND * swings, untried))
+    return np.asarray(np.hypot(np.where(thermal, _HELD, _BEND) * swings, untried))
 
 
 def _lagging(basis: Basis, history: Floats, weights: Floats) -> Floats:

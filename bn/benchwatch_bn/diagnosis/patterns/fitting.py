@@ -29,6 +29,7 @@ from benchwatch_bn.learning.filling import filled
 
 _DEFAULT_WEIGHTS = np.array([0.2, 0.1, 0.03, 0.03])  # by layer, until held-out cases say otherwise
 _REACH = 2.0  # a limit lies this many times as far above the median as the ninth decile does
+_SPLITS = 3  # into modes. No one split is the true one, so the mixture holds several
 _LEAST_SPREAD_NOISE = 0.05
 
 
@@ -107,11 +108,18 @@ def _limits(cases: _Cases, form: Form, misfits: Floats) -> Floats:
 def _groups(cases: _Cases, random: np.random.Generator) -> Iterator[tuple[int, bool, Groups]]:
     """For each layer that has enough health in every fold: by condition, then by mode."""
     reading, average = np.nan_to_num(cases.layers[READING]), cases.layers[AVERAGE]
-    level, modes = np.where(np.isnan(average), reading, average), np.zeros(len(reading), np.int64)
+    level, modes = (
+        np.where(np.isnan(average), reading, average),
+        np.full((_SPLITS, len(reading)), -1),
+    )
     for condition in np.unique(cases.condition):
-        own = cases.condition == condition
+        own, most = cases.condition == condition, FAULTY_MODES if condition else HEALTHY_MODES
         scaled = level[own] / np.maximum(reading[own].std(axis=0), 1)
-        modes[own] = find_modes(scaled, FAULTY_MODES if condition else HEALTHY_MODES, random)
+        for split in range(_SPLITS):
+            found = find_modes(scaled, most, random)
+            modes[split, own] = found + split * most
+            if not found.any():
+                break
     sizes = np.r_[np.zeros(level.shape[1], int), cases.condition.max() + 1]
     for layer, values in enumerate(cases.layers):
         rows = ~np.isnan(values).all(axis=1)
@@ -123,7 +131,9 @@ def _groups(cases: _Cases, random: np.random.Generator) -> Iterator[tuple[int, b
         ):
             whole = filled(np.column_stack([values[rows], condition]), sizes, random)[:, :-1]
             yield layer, True, Groups(whole, condition, 0 * condition, folds)
-            yield layer, False, Groups(whole, condition, modes[rows], folds)
+            splits, steps = np.nonzero(modes[:, rows] >= 0)
+            own = modes[:, rows][splits, steps]
+            yield layer, False, Groups(whole[steps], condition[steps], own, folds[steps])
 
 
 def _lead_in(layers: Floats, departures: Departures, calm: Floats) -> None:

@@ -16,7 +16,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function, **options: Any) -> Function:
-    """Compile a hot loop: cached on disk, and free of the GIL so learning blocks nothing."""
+    """Compile a hot loop: cached on disk, and free of the GIL so learning blocks nothing.
+
+    The cache is by file. After editing a kernel, delete the `*.nbi` files of those that call it.
+    """
     import numba
 
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
@@ -32,7 +35,7 @@ def summing_kernel(function: Function) -> Function:
 
 def inner_kernel(function: Function) -> Function:
     """A kernel that makes no arrays, so that it need not count references to those it is given."""
-    return kernel(function, _nrt=False)
+    return kernel(function, _nrt=False, fastmath={"arcp", "contract"})
 
 
 def distinct_rows(rows: NDArray[Any]) -> tuple[NDArray[Any], Ints]:

@@ -1,6 +1,7 @@
 """Faults as labelled episodes show them: the shifts of each, at the size seen and at others."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from benchwatch_bn.features.regression import block_means
 
 _SLACK = 0.25  # by which a sensor may stray from a fault's pattern, as a share of its shift
 _WEIGHT_SLACK = 0.15  # by which a child may follow a shift more or less than it follows noise
-_OTHER_SIZES = (0.45, 2.0)
+_SETTLED = 1.5  # times fewer sensors
+_OTHER_SIZES, _RARER = (0.45, 2.0), 3.0  # and how much less likely they are
 _AVERAGING = np.array([12, 100, 800, np.inf, 1])  # steps that average each part of the noise out
 
 
@@ -80,7 +82,12 @@ def labelled_causes(
 ) -> Iterator[Cause]:
     """`reach` is [state, sensor]: the faults' edges. `weights` is [child, parent]."""
     for condition, own in zip(conditions[1:], episodes[1:], strict=True):
-        yield _cause(condition, own.mean, own, reach, weights, wander)
+        yield (whole := _cause(condition, own.mean, own, reach, weights, wander))
+        # What swung about as the fault set in may have settled since.
+        calm = own._replace(scatter=0 * own.scatter)
+        settled = _cause(condition, own.mean, calm, reach, weights, wander)
+        if 0 < _SETTLED * len(settled.columns) < len(whole.columns):
+            yield replace(settled, odds=settled.odds / _RARER)
     members = np.array([np.isin(np.arange(len(reach)), each) for each in conditions], float)
     weighted = members.T * [own.cases.sum() for own in episodes]
     # The shifts of coinciding faults add, so a state is known even if it never came alone.
@@ -110,7 +117,7 @@ def _cause(
     ) ** 2
     columns = np.flatnonzero(shift**2 + variances > wander**2).tolist()
     return Cause(
-        odds=LABELLED_ODDS / (1 if size == 1 else 1 + len(own.cases)),
+        odds=LABELLED_ODDS / (1 if size == 1 else _RARER * (1 + len(own.cases))),
         columns=columns,
         kinds=[SEEN] * len(columns),
         sizes=(size * shift[columns]).tolist(),

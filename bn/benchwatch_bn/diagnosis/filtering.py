@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchwatch_bn.arrays import Flags, Floats, Ints, inner_kernel, kernel
+from benchwatch_bn.diagnosis.combining import MOST_COINCIDING, Weighed, combinations, room
 from benchwatch_bn.diagnosis.jumps import ESTIMATE, MEAN, VARIANCE, follow_shift
 from benchwatch_bn.diagnosis.shifts import (
     DOUBT,
@@ -21,22 +22,17 @@ from benchwatch_bn.diagnosis.shifts import (
     visible_shift,
 )
 from benchwatch_bn.diagnosis.tilts import SPAN
-from benchwatch_bn.diagnosis.weighing import (
-    JUMP_CHANCE,
-    MOST_COINCIDING,
-    Causes,
-    Weighed,
-    combinations,
-    room,
-)
+from benchwatch_bn.diagnosis.weighing import JUMP_CHANCE, Causes
 
-_LOG_ONSET = -6.0  # the log chance of an onset in a step
+_LOG_ONSET = -10.0  # the log chance of an onset in a step
 _SHIFTED = 0.004  # the chance that an onset shifts a sensor, for each factor of e in size
-_NEGLIGIBLE = 9.0  # nats by which an onset may trail the best and still be weighed
+_NEGLIGIBLE = 6.0  # nats by which an onset may trail the best and still be weighed
 # A sure cause outlasts an onset at these odds. A doubtful one loses, or it would gain with each.
 _BELIEVED, _LASTING = 0.05, 2.0
 _YOUNG = 32  # steps of an onset
-_QUICK_PACE, _SLOW_PACE = 2, 8  # steps between weighings, while the likeliest onset is young or not
+# Steps between weighings: a quarter of the likeliest onset's age, within these bounds.
+_QUICK_PACE, _SLOW_PACE = 2, 12
+_SURE, _SURE_FOR = 0.99, 32  # a cause that has been so sure for so many steps is weighed slowly
 
 
 class Steps(NamedTuple):
@@ -66,7 +62,7 @@ class FilterState(NamedTuple):
     opening: Floats  # [cause]; the belief with which the next run starts
     latest: Beliefs  # of one step
     health: Floats  # [1]; the moving average of the belief in it
-    waited: Ints  # [1]; steps since the last weighing
+    waited: Ints  # [2]; steps since the last weighing, and since no cause was sure
 
 
 def fresh_state(causes: Causes) -> FilterState:
@@ -80,7 +76,7 @@ def fresh_state(causes: Causes) -> FilterState:
         opening=np.zeros(count),
         latest=_blank(causes, 1),
         health=np.zeros(1),
-        waited=np.zeros(1, np.int64),
+        waited=np.zeros(2, np.int64),
     )
 
 
@@ -139,10 +135,7 @@ def _believe(
         for onset in range(ONSETS):
             onsets.likelihoods[onset] -= top
             ranks[onset] -= top
-        state.waited[0] += 1
-        if weighs and state.waited[0] >= (
-            _QUICK_PACE if onsets.ages[best] < _YOUNG else _SLOW_PACE
-        ):
+        if weighs and _is_due(state, onsets.ages[best]):
             _weigh_onsets(causes, graph, state, np.isnan(departures), steps.support[step], weighed)
         state.health[0] += (latest.alone[0, -1] - state.health[0]) / SPAN
         _copy(latest.causes[0], beliefs.causes[step])
@@ -151,6 +144,15 @@ def _believe(
         beliefs.unknown[step] = latest.unknown[0]
         for place in range(MOST_COINCIDING):
             beliefs.leaders[step, place] = latest.leaders[0, place]
+
+
+@inner_kernel
+def _is_due(state: FilterState, age: int) -> bool:
+    leader = state.latest.leaders[0, 0]
+    is_sure = leader >= 0 and state.latest.causes[0, leader] > _SURE
+    state.waited[0], state.waited[1] = state.waited[0] + 1, (state.waited[1] + 1) * is_sure
+    pace = _SLOW_PACE if state.waited[1] > _SURE_FOR else max(age // 4, _QUICK_PACE)
+    return bool(state.waited[0] >= min(pace, _SLOW_PACE))
 
 
 @inner_kernel
@@ -164,7 +166,7 @@ def _copy(source: Floats, target: Floats) -> None:
 def _begin(causes: Causes, state: FilterState) -> None:
     begin_run(state.onsets)
     state.shifts.fill(0.0)
-    state.health[0], state.waited[0] = 0.0, _SLOW_PACE
+    state.health[0], state.waited[0], state.waited[1] = 0.0, _SLOW_PACE, 0
     for cause in range(len(causes.priors)):
         state.priors[0, cause] = _prior(causes.priors[cause], state.opening[cause])
         state.opening[cause] = 0.0
@@ -173,7 +175,7 @@ def _begin(causes: Causes, state: FilterState) -> None:
 @inner_kernel
 def _branch(causes: Causes, state: FilterState, best: int) -> None:
     """Open an onset at this step, after the likeliest one."""
-    new = spare_onset(state.onsets.ages, state.ranks)
+    new = spare_onset(state.onsets, state.ranks, best)
     shifted = state.shifted[new]
     _copy(state.shifted[best], shifted)
     for row in range(MEAN + 1):

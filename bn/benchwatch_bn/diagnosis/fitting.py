@@ -9,23 +9,23 @@ import numpy as np
 from benchwatch_bn.arrays import Flags, Floats
 from benchwatch_bn.diagnosis.bench import BenchSpec, Edge
 from benchwatch_bn.diagnosis.departures import Departures
-from benchwatch_bn.diagnosis.effects import expert_causes
+from benchwatch_bn.diagnosis.effects import expert_causes, is_contradicted
 from benchwatch_bn.diagnosis.episodes import episodes_of, labelled_causes
 from benchwatch_bn.diagnosis.filtering import weigh_shifts
 from benchwatch_bn.diagnosis.instruments import instrument_causes
-from benchwatch_bn.diagnosis.jumps import ALLOWED, ESTIMATE, LASTED, OCTAVES, healthy_jumps
+from benchwatch_bn.diagnosis.jumps import ESTIMATE, allow_jumps, healthy_jumps, no_jumps
 from benchwatch_bn.diagnosis.layout import Layout
 from benchwatch_bn.diagnosis.noise import fit_noise, level_prior
 from benchwatch_bn.diagnosis.patterns.fitting import fit_patterns
 from benchwatch_bn.diagnosis.point_checks import kinds_of
-from benchwatch_bn.diagnosis.residuals import fit_graph, residuals_of, weight_matrix
+from benchwatch_bn.diagnosis.residuals import fit_graph, residuals_of, spreading_of, weight_matrix
 from benchwatch_bn.diagnosis.restlessness import unrest_limits
 from benchwatch_bn.diagnosis.scoring import Parameters
 from benchwatch_bn.diagnosis.stream import Stream
 from benchwatch_bn.diagnosis.tilts import fit_tilts
 from benchwatch_bn.learning.filling import filled
 
-_CASES_TO_RETIRE_EFFECTS, _CASES_TO_KNOW_A_STATE = 100, 250
+_EPISODES_TO_RETIRE_EFFECTS, _CASES_TO_KNOW_A_STATE = 3, 250
 _LINGERING = 64  # steps
 _TRIAL_CASES = 40  # of each condition
 # Shifts carry over to other sizes and runs, so patterns must beat them by this log-loss. Where
@@ -50,16 +50,22 @@ def fit_parameters(spec: BenchSpec, departures: Departures, edges: Sequence[Edge
     tilts, own_tilts = fit_tilts(residuals, departures.expected, memory.starts, condition)
     steps = residuals[rows], shifts[rows, ESTIMATE], condition[rows], memory.runs[rows]
     episodes = episodes_of(*steps, noise, own_tilts)
-    network = reach, weight_matrix(parameters.graph), noise.wander
+    weights = weight_matrix(parameters.graph)
+    network = reach, weights, noise.wander
     as_seen = list(labelled_causes(conditions, episodes, *network))
     alone = {own[0]: episodes[place] for place, own in enumerate(conditions) if len(own) == 1}
     errors = list(instrument_causes(alone, *network))
     others = [cause for cause in as_seen if all(cause.states != e.states for e in errors)]
 
     cases = np.bincount(condition[rows]) @ layout.membership(conditions)
-    described = reach & (cases < _CASES_TO_RETIRE_EFFECTS)[:, None]
+    seen = np.array([len(own.cases) for own in episodes]) @ layout.membership(conditions)
+    is_known = (seen >= _EPISODES_TO_RETIRE_EFFECTS) & (cases >= _CASES_TO_KNOW_A_STATE)
     units = parameters.maps.reading_units(departures.expected[memory.healthy].mean(axis=0))
-    experts = list(expert_causes(spec, described, links, noise.wander, units))
+    experts = [
+        cause
+        for cause in expert_causes(spec, reach & ~is_known[:, None], weights, noise.wander, units)
+        if not is_contradicted(cause, alone.get(cause.states[0]), spreading_of(parameters.graph))
+    ]
     little_known = cases < _CASES_TO_KNOW_A_STATE
     little_known[[*layout.healthy, *(state for cause in experts for state in cause.states)]] = False
     parameters = replace(
@@ -98,7 +104,7 @@ def _fit_health(
     )
 
     kinds, none = kinds_of(maps.basis, history[healthy], runs), np.zeros(len(links))
-    parameters = Parameters(maps, graph, noise, np.zeros((len(links), OCTAVES)), none, kinds, none)
+    parameters = Parameters(maps, graph, noise, no_jumps(len(links)), none, kinds, none)
     stream = Stream(layout, parameters, weighs=False)
     beliefs, unrest = stream.believe(departures.values, history, expected, departures.seams)
     shifts = beliefs.shifts
@@ -106,8 +112,7 @@ def _fit_health(
     faulty = np.convolve(departures.condition > 0, np.ones(_LINGERING))[: len(healthy)] > 0
     settled = healthy & ~faulty
     jumps = healthy_jumps(shifts[settled], residuals[healthy], noise.wander)
-    octaves = np.minimum(np.log2(shifts[:, LASTED]).astype(int), OCTAVES - 1)
-    shifts[:, ALLOWED] += jumps[np.arange(len(links)), octaves]
+    allow_jumps(shifts, jumps)
     parameters = replace(parameters, jumps=jumps, unrest=unrest_limits(unrest[settled]))
     return parameters, _Remembered(residuals, shifts)
 

@@ -14,6 +14,10 @@ _WIDTHS = np.array([1, 4, 16, 64, 256, 1024])  # steps
 _QUICK_TAILS, _SLOW_TAILS = 4.0, 20.0  # degrees of freedom, below a width of 16 and from it on
 _LEVEL_SHARE = 0.01  # of a reading: how far runs differ, until several have been seen
 _RATIOS = (-2.0, 5.0)  # the bounds of a log variance at one operating point, against the usual
+_ZERO_COUNTS, _MOST_ZERO = 2.0, 0.3  # the variance of a zero, in counts² and at most in departures²
+# Held-out health shows how wrong a map is at up to twice its usual doubt, given enough steps.
+_TRIED_DOUBT, _STEPS_TO_TRY = 2.0, 5000
+_WANDER_AS_DOUBT = 0.3
 _RIDGE = 40.0  # steps' worth of belief that noise is the same everywhere
 _IN_A_STEP = np.array([0.08, 0.3, 0.05, 0, 0.06])  # the share of each part that blurs a step
 _DOUBT_SPAN = 8000.0  # steps for which a map's error lasts, at a steady point
@@ -29,6 +33,7 @@ class Noise:
     slow: Floats
     agility: Floats  # [sensor]; how fast its map's error changes, against the possible errors
     motion: Floats  # [sensor]; how far its map usually moves over a transient
+    tried: Floats  # [sensor]; the squared doubt up to which its healthy jumps cover the map's error
 
     @property
     def wander(self) -> Floats:
@@ -43,7 +48,8 @@ class Noise:
         """
         scales, variances = np.empty((*expected.doubt.shape, DOUBT + 1)), self.variances.T
         quick, slow = (_ratios(conditions, each) for each in (self.quick, self.slow))
-        scales[..., DOUBT], remote = expected.doubt**2 + variances[2], expected.remote**2
+        untried, remote = (expected.doubt**2 - self.tried).clip(0), expected.remote**2
+        scales[..., DOUBT] = untried + _WANDER_AS_DOUBT * variances[2]
         doubt = (expected.doubt**2 - remote).clip(0)
         scales[..., 0], scales[..., WHITE] = variances[0] * quick, variances[WHITE] * quick
         scales[..., 1], scales[..., 2] = variances[1] * slow, variances[2] + doubt
@@ -76,7 +82,8 @@ def conditions_of(basis: Basis, history: Floats) -> Floats:
 
 def level_prior(maps: Maps, expected: Floats) -> Floats:
     """[sensor]: the variance between runs that is expected before any have been compared."""
-    return (_LEVEL_SHARE * np.where(maps.knees > 0, 1, expected.mean(axis=0)) / maps.units) ** 2
+    level = _LEVEL_SHARE * np.where(maps.knees > 0, 1, expected.mean(axis=0)) / maps.units
+    return np.asarray(level**2 + np.minimum(_ZERO_COUNTS * 12 * maps.floor**2, _MOST_ZERO))
 
 
 def fit_noise(
@@ -105,7 +112,9 @@ def fit_noise(
     variances = np.column_stack([parts[:3].T + 1e-12, levels, np.maximum(parts[3], maps.floor**2)])
     allowed = np.median(expected.turn, axis=0)
     agility = np.minimum(observed[0] / (2 * allowed + 1e-30), 1)
-    return Noise(variances, quick, slow, agility, np.linalg.norm(maps.swings, axis=0) + maps.units)
+    motion = np.linalg.norm(maps.swings, axis=0) + maps.units
+    tried = _TRIED_DOUBT * np.median(expected.doubt**2, axis=0) / (1 + _STEPS_TO_TRY / len(runs))
+    return Noise(variances, quick, slow, agility, motion, tried)
 
 
 def _levels(residuals: Floats, runs: Ints, prior: Floats) -> Floats:

@@ -17,7 +17,7 @@ class Parameters:
     maps: Maps
     graph: Graph
     noise: Noise
-    jumps: Floats  # [sensor, octave]; the variance of a shift in health that lasts 2^octave steps
+    jumps: Floats  # the shifts that health makes, shaped as `jumps.no_jumps`
     unrest: Floats  # [sensor]; the most that health allows
     point_kinds: Ints  # [point]; as in `point_checks`
     strangers: Floats  # [state]; its share of what has no name, for want of effects and cases

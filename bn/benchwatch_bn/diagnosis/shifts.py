@@ -4,9 +4,9 @@ A sensor's *residual* is its departure less what its parents' departures explain
 
     residual = wander over 6, 50 and 400 steps + the level of this run + shift + noise
 
-The shift is constant from an onset, but for a drift in proportion to its size. Every step may
-be an onset (Adams and MacKay 2007), and the likeliest few are kept. A filter takes the shift's
-prior as flat, so its estimate is a likelihood, by which any cause can be weighed afterwards.
+The shift is constant from an onset, but for its build-up and a drift in proportion to its size.
+Every step may be an onset (Adams and MacKay 2007), and the likeliest few are kept. A filter takes
+the shift's prior as flat, so its estimate is a likelihood, by which any cause can be weighed.
 """
 
 from typing import NamedTuple
@@ -20,8 +20,11 @@ SHIFT = len(SPANS)  # its place in a filter's state
 ONSETS = 4
 FLAT = 1e9  # the variance of a shift that no reading has shown
 TAILS = 5.0  # degrees of freedom of the noise
-_REACH = 2.0  # standard deviations
+_OUTLOOK, _USUAL_SURPRISE = 3.0, 2.0  # steps; nats
+_REACH = 1.0  # standard deviations
 _CAUTION = 3.0  # in taking a shift for 0 that may not be
+# A fault may take a minute to build up. Without room for that, slow wander would absorb it.
+_BUILD_UP, _BUILDING = 0.012, 50.0  # a step, as a share of that wander's variance; steps
 _DRIFT = 2e-5  # a step, as a share of the shift's square
 
 # A step's scales, by sensor, are a standard deviation for each span and then these: that of the
@@ -46,6 +49,7 @@ class Onsets(NamedTuple):
     covariances: Floats  # [onset, sensor, state, state]
     likelihoods: Floats  # [onset]; logarithms, and -inf for a free place
     ages: Ints
+    surprises: Floats  # [onset]; the nats that its worst sensor cost in the last step
 
 
 def no_onsets(sensors: int) -> Onsets:
@@ -55,6 +59,7 @@ def no_onsets(sensors: int) -> Onsets:
         np.zeros((*shape, SHIFT + 1)),
         np.full(ONSETS, -np.inf),
         np.zeros(ONSETS, np.int64),
+        np.zeros(ONSETS),
     )
 
 
@@ -106,7 +111,8 @@ def update(
     order, bounds, parents, weights = graph
     decay, reach, gain = work[0], work[1], work[2]
     filled, rough, lasting = work[3], work[4], work[5]
-    total = 0.0
+    total, building = 0.0, _BUILD_UP * np.exp(-onsets.ages[onset] / _BUILDING)
+    worst = 1.0
     for sensor in order:
         explained, noise, unsure = 0.0, scales[sensor, WHITE] ** 2, 0.0
         for edge in range(bounds[sensor], bounds[sensor + 1]):
@@ -124,6 +130,7 @@ def update(
             reach[1] = np.sqrt(reach[1] ** 2 + unsure)
         clear = means[onset, sensor, SHIFT] ** 2 - 9 * covariances[onset, sensor, SHIFT, SHIFT]
         drift = max(clear, 0.0) * (_DRIFT + scales[sensor, DRIFT])
+        drift += building * scales[sensor, 2] ** 2
         predicted, variance = explained, 0.0
         for a in range(SHIFT + 1):
             means[onset, sensor, a] *= decay[a]
@@ -144,12 +151,14 @@ def update(
         error, variance = departures[sensor] - predicted, max(variance, 0.0) + noise
         surprise = 1 + error**2 / (TAILS * variance)
         total -= np.log(variance * surprise**6) / 2  # Student's t; the power is TAILS + 1
+        worst = max(worst, surprise)
         share = 1 / (variance * max(1.0, surprise * TAILS / (TAILS + 1)))
         for a in range(SHIFT + 1):
             means[onset, sensor, a] += gain[a] * share * error
             for b in range(SHIFT + 1):
                 covariances[onset, sensor, a, b] -= gain[a] * gain[b] * share
     onsets.likelihoods[onset] += total
+    onsets.surprises[onset] = 3 * np.log(worst)
     onsets.ages[onset] += 1
 
 
@@ -170,15 +179,18 @@ def visible_shift(state: Floats, scales: Floats) -> float:
 
 
 @inner_kernel
-def spare_onset(ages: Ints, scores: Floats) -> int:
-    """The place to reuse: one whose onset is nearly that of a likelier one, or else the least."""
-    spare, lowest = 0, np.inf
+def spare_onset(onsets: Onsets, scores: Floats, best: int) -> int:
+    """The place to reuse: one whose onset is nearly that of a likelier one, or else the least.
+
+    A surprise counts as if it went on, or a new onset would be dropped before it could gain.
+    """
+    ages, spare, lowest = onsets.ages, 0, np.inf
     for onset in range(len(scores)):
-        score = scores[onset]
+        score = scores[onset] - _OUTLOOK * max(onsets.surprises[onset] - _USUAL_SURPRISE, 0.0)
         for other in range(len(scores)):
             near = 3 * min(ages[onset], ages[other]) > 2 * max(ages[onset], ages[other])
             if near and scores[other] > scores[onset]:
                 score = scores[onset] - 1e6
-        if score < lowest:
+        if score < lowest and onset != best:
             spare, lowest = onset, score
     return spare

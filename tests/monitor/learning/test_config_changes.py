@@ -184,3 +184,23 @@ def test_a_labelled_fault_is_named_though_two_sensors_carry_its_signal(tmp_path,
     rig.learn()
     rig.feed(np.vstack([pump_rows(300, 2), pump_rows(200, 3, pressure=-30)])[:, columns])
     assert rig.raised() == ["clog"]
+
+
+def test_two_sensors_with_one_signal_give_the_diagnosis_of_one(tmp_path):
+    twin = '[sensors.twin]\ntopic = "pump"\nfield = "pressure"\n[faults.clog]'
+    found = []
+    for text, columns in (
+        (PUMP, [0, 1, 2, 3]),
+        (PUMP.replace("[faults.clog]", twin), [0, 1, 2, 3, 1]),
+    ):
+        rig = Rig(text, tmp_path / str(len(columns)))
+        rig.feed(pump_rows(600)[:, columns])
+        rig.learn()
+        for seed in (1, 2):  # by the config's word, and then as labelled
+            start = rig.now
+            rig.feed(pump_rows(200, seed, pressure=-30)[:, columns])
+            rig.feed(pump_rows(300, seed + 2)[:, columns])
+            rig.command("label", faults={"clog": "present"}, start=start, end=start + 199)
+            rig.learn()
+        found.append(rig.raised())
+    assert found == [["clog", "clog"]] * 2

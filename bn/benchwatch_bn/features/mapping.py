@@ -14,8 +14,6 @@ from benchwatch_bn.features.scales import knee_of, rounding_of
 
 LEAST_CASES = 40  # of health, before a sensor is judged
 _DRAWS = 12
-_BEND = 0.7  # the share of its slope by which a map may be wrong beyond the range seen
-_HELD = 1.2  # the same for a sensor that lags, since slow lags are not extrapolated
 _ELASTICITY = 0.15  # a sensor's relative change for that of a point which has not been varied
 _THERMAL_SLOPE = 0.8
 _ROUGH_RIDGE = 5e-3
@@ -160,6 +158,7 @@ def _swings(basis: Basis, history: Floats, weights: Floats) -> Floats:
 def _slopes(basis: Basis, swings: Floats, magnitudes: Floats, thermal: Flags) -> Floats:
     """[point, sensor]. A point that has hardly varied may matter although nothing has shown it.
 
+    Beyond the range seen a map may be wrong by as much as its slope.
     A sensor that lags is likely a temperature, and follows the weather almost degree for degree.
     """
     sizes = np.abs(basis.centre) / basis.scale + 1
@@ -169,7 +168,7 @@ def _slopes(basis: Basis, swings: Floats, magnitudes: Floats, thermal: Flags) ->
     )
     varied = (basis.high[0] - basis.low[0]) / sizes
     untried = np.maximum(untried, alike) / (1 + (2 * varied[:, None]) ** 2)
-    return np.asarray(np.hypot(np.where(thermal, _HELD, _BEND) * swings, untried))
+    return np.asarray(np.hypot(swings, untried))
 
 
 def _lagging(basis: Basis, history: Floats, weights: Floats) -> Floats:

@@ -25,6 +25,7 @@ from benchwatch_adapters.logs.text import Block, text_blocks
 from benchwatch_adapters.rejections import shown
 from benchwatch_bn.errors import InputError
 
+_CELLS_ABOVE = 200  # with which the very last cell is compared
 # Told of decimal commas, polars still reads 1.234 as a fraction.
 _THOUSANDS_POINT = re.compile(rb"\.(?<!:\d\d\.)\d{3}(?!\d)")
 
@@ -80,13 +81,25 @@ class _Reader:
         whole, _, last = block.text.rpartition("\n")
         cells = last.count(self.layout.separator) + 1
         usual = min(self.layout.width, len(without_empty_end(self.layout.names)))
-        if not last.strip() or last.endswith('"') or cells >= usual:
+        if (
+            not last.strip()
+            or last.endswith('"')
+            or (cells >= usual and not self._is_clipped(block))
+        ):
             return block._replace(text=block.text + "\n")
         if not self.warned:
             line = block.first_line + block.text.count("\n")
             warn(f"{self.path}: the last line ({line}) is cut short, and was left out")
         self.warned = True
         return block._replace(text=whole + "\n")
+
+    def _is_clipped(self, block: Block) -> bool:
+        """Whether the very last cell is shorter than any above it, as 24 is of 240.3."""
+        lines = block.text.rsplit("\n", _CELLS_ABOVE + 1)[1:]
+        *above, last = (
+            len(line.rpartition(self.layout.separator)[2].strip()) for line in lines or [""]
+        )
+        return len(above) >= _CELLS_ABOVE // 10 and 0 < last < min(filter(None, above), default=0)
 
     def _at_once(
         self, block: Block, columns: dict[str, int], numeric: Collection[str]

@@ -114,6 +114,14 @@ def test_a_lasting_gap_is_counted_and_asks_for_a_birth_only_if_allowed(rebirth):
     assert host.born().decoder.requests(T + 100) == []
 
 
+def test_a_gap_withdraws_the_held_values_and_keeps_the_aliases():
+    host = Host().born()
+    host.hear("DDATA", data(5))
+    heard = host.hear("DDATA", data(6, value=7), at=3)
+    assert heard.pop(FIELDS[0])[1] == 7
+    assert {value for _, value in heard.values()} == {None}
+
+
 def test_a_node_never_heard_is_asked_for_its_birth():
     [(topic, command)] = Host(rebirth=True).decoder.requests(T)
     assert topic == "spBv1.0/g/NCMD/n"

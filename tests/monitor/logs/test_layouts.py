@@ -131,6 +131,13 @@ def test_a_torn_last_line_is_left_out_with_a_warning(tmp_path, torn):
         assert read_whole(saved(tmp_path, torn)).sensors == SENSORS
 
 
+def test_a_cut_within_the_last_cell_is_not_read_as_a_smaller_number(tmp_path):
+    text = "time,oil pressure,speed\n" + "\n".join(f"{n},4.2,{1500 + n}" for n in range(30))
+    assert read_whole(saved(tmp_path, text)).sensors["speed"][-1] == 1529
+    with pytest.warns(LogWarning, match="cut short"):
+        assert read_whole(saved(tmp_path, text[:-1])).sensors["speed"][-1] == 1528
+
+
 MARK = "MARK 001 - Manual - Sat Jan 02 10:00:00 CET 2027"
 
 

@@ -129,6 +129,8 @@ class SparkplugHost:
         if lost := node.sequence.take_lost(message.time):
             if was_in_doubt and not node.sequence.awaits_birth:
                 yield from _forget(node, key)
+            else:  # any held value may have changed in what was lost
+                yield from _withdraw(node, key, payload.timestamp or None)
             node.needs_birth = True
             yield PayloadError("sequence_gap", f"{lost} messages of {shown(key)} were lost")
         # Retained copies come in any order.
@@ -220,9 +222,13 @@ def _birth_number(payload: Any) -> int | None:
     return next(numbers, None)
 
 
+def _withdraw(node: _Node, key: str, time: int | None) -> Parsed:
+    yield from (Point(None, time, data_topic(key, name)) for name in {""} | node.devices.keys())
+
+
 def _forget(node: _Node, key: str) -> Parsed:
     # The payload's time is when the will was made, not when the node died.
-    yield from (Point(None, None, data_topic(key, name)) for name in {""} | node.devices.keys())
+    yield from _withdraw(node, key, None)
     _reset(node)
 
 

@@ -9,6 +9,7 @@ import time
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from tests.benchmarks import engines_peers as peers
 from tests.benchmarks.alarm_scores import (
@@ -116,17 +117,19 @@ def liu_ice_healthy(name, folder, options):
     engine = RealEngine("liu_ice", folder)
     engine.train(engine.table("train").filter(label="healthy"))
     test = engine.table("test", options.runs)
-    replayed, labels = replay(engine.config, test.drop("label")), test["label"]
-    is_on, is_healthy = sounding(replayed), (labels == "healthy").to_numpy()
-    faulty, healthy = share(is_on[~is_healthy]), share(is_on[is_healthy])
-    _, alone, among = Detection.join(
-        Detection.of(replayed.filter(labels == f"{sensor}_sensor"), sensor)
-        for sensor in engine.evidence
-    ).shares()
     columns = "Faulty rows alarmed", "Healthy rows alarmed", "Right `suspect`", "Or with others"
-    header(f"`liu_ice` from its healthy run, {len(test):,} rows", *columns)
-    row("benchwatch", *map(percent, (faulty, healthy, alone, among)))
-    row("Target: 85%, 2%, 85%", faulty >= 0.85, healthy <= 0.02, alone >= 0.85, "")
+    header(f"`liu_ice` from its healthy run, {len(test):,} rows", *columns, "85%, 2%, 85%")
+    labels, is_healthy = test["label"], (test["label"] == "healthy").to_numpy()
+    # In one log an alarm stays on from one faulty run into the next, which flatters.
+    for title, logs in (("As one log", [test]), ("Each run alone", test.partition_by("run"))):
+        replayed = pl.concat(replay(engine.config, log.drop("label")) for log in logs)
+        faulty, healthy = (share(sounding(replayed)[rows]) for rows in (~is_healthy, is_healthy))
+        _, alone, among = Detection.join(
+            Detection.of(replayed.filter(labels == f"{sensor}_sensor"), sensor)
+            for sensor in engine.evidence
+        ).shares()
+        met = faulty >= 0.85 and healthy <= 0.02 and alone >= 0.85
+        row(title, *map(percent, (faulty, healthy, alone, among)), met)
 
 
 def road(name, folder, options):

@@ -27,7 +27,7 @@ def alarms(config_path: ConfigPath) -> None:
             print_table(("alarm", "state", "severity", "since", "message"), rows)
         else:
             console.print(
-                "No alarm is stored. Only the `status` topic tells if the bench is watched."
+                "No alarm is active. Only the `status` topic tells if the bench is watched."
             )
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchwatch.history.alarms import AlarmHistory
-from benchwatch.logs.table import table_columns
+from benchwatch.logs.replaying import table_columns
 from benchwatch.pipeline.events import AlarmChanged, Steps
 from tests.support.rig import PUMP, pump_rows
 from tests.support.scripted import ScriptedRig

@@ -118,7 +118,7 @@ def test_a_gap_withdraws_the_held_values_and_keeps_the_aliases():
     host = Host().born()
     host.hear("DDATA", data(5))
     heard = host.hear("DDATA", data(6, value=7), at=3)
-    assert heard.pop(FIELDS[0])[1] == 7
+    assert heard.pop("i16")[1] == 7
     assert {value for _, value in heard.values()} == {None}
 
 

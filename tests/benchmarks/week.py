@@ -33,8 +33,8 @@ CONFIG = 'bench = "rig"\nclock = "data"\nbroker = { url = "BROKER" }\n' + "".joi
 
 
 def readings(steps):
-    """Speed and load change every five minutes, over a wider range each day, so that there is
-    always something to learn. The weather changes slowly, and the sensors lag and wander.
+    """Speed and load change every five minutes, over twice the range on the last day, so that it
+    too has much to learn. The weather changes slowly, and the sensors lag and wander.
     """
     random = np.random.default_rng(0)
 
@@ -42,7 +42,7 @@ def readings(steps):
         return lfilter([1 / seconds], [1, 1 / seconds - 1], values, axis=0)
 
     settings = random.uniform(0, 0.3, (steps // 300, POINTS - 1)).repeat(300, axis=0)
-    settings = lagged(settings * (1 + np.arange(steps) // DAY)[:, None], 10)
+    settings = lagged(settings * (1 + (np.arange(steps) >= steps - DAY))[:, None], 10)
     weather = 0.4 * np.sin(2 * np.pi * np.arange(steps) / DAY) + np.arange(steps) / (14 * DAY)
     table = np.empty((steps, SENSORS), np.float32)
     table[:, :POINTS] = points = np.column_stack([settings, weather])

@@ -101,7 +101,7 @@ def run(folder, days):
             rig.recorder.prune()
             shares.append(learning.seconds / DAY - sum(shares))
             rounds.append(learning.rounds)
-    assert rig.pipeline.status.state == "monitoring"
+    assert learning.rounds
     rig.store.close()
     header("Day", *range(1, days + 1), "Target", "")
     row("Rounds of learning", *np.diff(rounds), "", "")

@@ -23,6 +23,7 @@ _LEAST_OF_WANDER, _LEAST_OF_SPREAD = 1.2, 0.75  # a jump's least standard deviat
 _LARGEST_SEEN = 2.5  # in standard deviations of a jump
 _LONGER = 1.5  # health may hold a jump so much longer than it was seen to
 _WILDER = 0.2  # the power by which a sensor that has strayed far is expected to stray further
+_SHARPER = 2.0  # as a variance: sharpness varies more between runs than size does
 _UNTRIED = 15_000  # steps of health below which it may well make sharper jumps than were seen
 _BLOCK = 32  # steps
 
@@ -70,7 +71,7 @@ def healthy_jumps(shifts: Floats, residuals: Floats, wander: Floats) -> Floats:
     lasted, jumps = _LONGER * shifts[:, LASTED], []
     for each, floor in (
         (sizes, least),
-        (sizes / shifts[:, VARIANCE], 1 + _UNTRIED / (len(shifts) + 1)),
+        (_SHARPER * sizes / shifts[:, VARIANCE], 1 + _UNTRIED / (len(shifts) + 1)),
     ):
         seen = [each.max(axis=0, where=lasted >= 2**n, initial=0) for n in range(OCTAVES)]
         jumps.append((floor * np.maximum(np.array(seen) / floor, 1) ** (1 + _WILDER)).T)

@@ -21,7 +21,7 @@ ONSETS = 4
 FLAT = 1e9  # the variance of a shift that no reading has shown
 TAILS = 5.0  # degrees of freedom of the noise
 _OUTLOOK, _USUAL_SURPRISE = 3.0, 2.0  # steps; nats
-_REACH = 1.0  # standard deviations
+_REACH = 1.6  # standard deviations
 _CAUTION = 3.0  # in taking a shift for 0 that may not be
 # A fault may take a minute to build up. Without room for that, slow wander would absorb it.
 _BUILD_UP, _BUILDING = 0.012, 50.0  # a step, as a share of that wander's variance; steps

@@ -65,10 +65,13 @@ def kills(folder, count, seed=0):
         with open_store(rig) as store:
             assert {label.id for label in store.labels.all()} >= answered.keys() & set(labels)
             versions, history = store.models.active(), store.history
-            # A kill loses the last second of history, and a label of nothing is refused.
-            for name in labels.keys() - answered.keys():
-                assert "there is no case" in (message := rig.reply(name)["message"]), message
-                assert not history.count(history.live, *labels.pop(name).values())
+            # Rightly refused: a label of the last second of history, which a kill loses, and one
+            # that is far ahead of its readings, which come much faster than real time.
+            for name in (refused := labels.keys() - answered.keys()):
+                message, span = rig.reply(name)["message"], labels.pop(name)
+                is_lost = not history.count(history.live, *span.values())
+                assert "in the future" in message or ("no case" in message and is_lost), message
+        assert len(refused) < len(labels)
         replies = [answered[name] for name in acks]
         done = [reply for reply in replies if reply["message"].endswith("is acked")]
         assert done
@@ -76,6 +79,7 @@ def kills(folder, count, seed=0):
         repeats = len(rig.heard("events")) - len({event["id"] for event in rig.heard("events")})
     return (
         f"{count + (count + 2) // 5} kills; the store opened each time; {len(labels)} labels and "
-        f"{len(done)} acks answered and kept; {versions} model versions; {len(journal)} events "
+        f"{len(done)} acks answered and kept, and {len(refused)} labels refused with a reason; "
+        f"{versions} model versions; {len(journal)} events "
         f"delivered in order, {repeats} repeated with the same id"
     )

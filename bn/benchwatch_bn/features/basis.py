@@ -76,7 +76,7 @@ class Basis:
         beyond = np.maximum(scaled - self.high[0], self.low[0] - scaled).clip(0)
         # Far outside a narrow range, it is the distance from its middle that counts.
         seen = self.high[0] - self.low[0]
-        beyond = np.sqrt(beyond * (beyond + seen / (1 + (seen / _NARROW) ** 4)))
+        beyond += np.minimum(beyond, seen / 2 / (1 + (seen / _NARROW) ** 4))
         return np.array([beyond[:, :-1].max(axis=1), beyond[:, _LASTING:].min(axis=1)])
 
     def sustained(self, history: Floats) -> Floats:

@@ -4,7 +4,7 @@ A sensor's *residual* is its departure less what its parents' departures explain
 
     residual = wander over 6, 50 and 400 steps + the level of this run + shift + noise
 
-The shift is constant from an onset, but for its build-up and a drift in proportion to its size.
+The shift is constant from an onset, but for a drift in proportion to its size.
 Every step may be an onset (Adams and MacKay 2007), and the likeliest few are kept. A filter takes
 the shift's prior as flat, so its estimate is a likelihood, by which any cause can be weighed.
 """
@@ -21,10 +21,8 @@ ONSETS = 4
 FLAT = 1e9  # the variance of a shift that no reading has shown
 TAILS = 5.0  # degrees of freedom of the noise
 _OUTLOOK, _USUAL_SURPRISE = 3.0, 2.0  # steps; nats
-_REACH = 1.6  # standard deviations
+_REACH = 2.0  # standard deviations
 _CAUTION = 3.0  # in taking a shift for 0 that may not be
-# A fault may take a minute to build up. Without room for that, slow wander would absorb it.
-_BUILD_UP, _BUILDING = 0.012, 50.0  # a step, as a share of that wander's variance; steps
 _DRIFT = 2e-5  # a step, as a share of the shift's square
 
 # A step's scales, by sensor, are a standard deviation for each span and then these: that of the
@@ -111,8 +109,7 @@ def update(
     order, bounds, parents, weights = graph
     decay, reach, gain = work[0], work[1], work[2]
     filled, rough, lasting = work[3], work[4], work[5]
-    total, building = 0.0, _BUILD_UP * np.exp(-onsets.ages[onset] / _BUILDING)
-    worst = 1.0
+    total, worst = 0.0, 1.0
     for sensor in order:
         explained, noise, unsure = 0.0, scales[sensor, WHITE] ** 2, 0.0
         for edge in range(bounds[sensor], bounds[sensor + 1]):
@@ -130,7 +127,6 @@ def update(
             reach[1] = np.sqrt(reach[1] ** 2 + unsure)
         clear = means[onset, sensor, SHIFT] ** 2 - 9 * covariances[onset, sensor, SHIFT, SHIFT]
         drift = max(clear, 0.0) * (_DRIFT + scales[sensor, DRIFT])
-        drift += building * scales[sensor, 2] ** 2
         predicted, variance = explained, 0.0
         for a in range(SHIFT + 1):
             means[onset, sensor, a] *= decay[a]

@@ -22,8 +22,9 @@ SIZES = 2.5 * 2.2 ** np.arange(10)  # of an unknown shift, in units of the senso
 _SIZE_SPREAD, _BEYOND = 0.35, 30.0  # as shares of a size; the largest stands for all beyond it
 _SIDE_EFFECT = 0.1  # as a share of a fault's size
 # A fault has one size. Its other effects are these shares of the largest, with these chances.
-_SHARES, _SHARE_CHANCES = 2.2 ** -np.arange(5.0), np.array([0.25, 0.35, 0.25, 0.11, 0.04])
-_LEAST_STRENGTH = 8.0  # wanders
+_SHARES, _SHARE_CHANCES = 2.2 ** -np.arange(4.0), np.array([0.3, 0.4, 0.27, 0.03])
+# In wanders. An effect that an expert names can be noticed, so its absence counts against a fault.
+_LEAST_STRENGTH = 20.0
 
 # A row of the workspace holds what a sensor is given, then what follows for it.
 _KIND, _SIZE, _MEAN, _VARIANCE, _FOLLOW, _ABSENT, _SIDE, _SIDE_SIZE, _OFFSET, _BLUR = range(10)

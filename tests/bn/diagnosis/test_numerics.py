@@ -54,7 +54,6 @@ def test_the_filters_shift_is_that_of_generalised_least_squares(seed):
     onsets, none = shifts.no_onsets(1), np.zeros(0, np.int64)
     graph = shifts.Graph(np.zeros(1, np.int64), np.zeros(2, np.int64), none, np.zeros(0))
     shifts.begin_run(onsets)
-    onsets.ages[0] = 1000  # past the build-up, so that the shift is constant
     for value in values:
         scales = np.array([[*sds, decays[2], 0, 0]])
         shifts.update(onsets, 0, graph, np.array([value]), scales, np.zeros((6, 5)))

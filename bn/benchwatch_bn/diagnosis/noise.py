@@ -17,8 +17,7 @@ _RATIOS = (-2.0, 5.0)  # the bounds of a log variance at one operating point, ag
 _ZERO_COUNTS, _MOST_ZERO = 2.0, 0.3  # the variance of a zero, in counts² and at most in departures²
 # Held-out health shows how wrong a map is at up to twice its usual doubt, given enough steps.
 _TRIED_DOUBT, _STEPS_TO_TRY = 2.0, 5000
-# Until several runs have been seen, some of what passes for their level may change within one.
-_WANDER_AS_DOUBT, _LEVEL_AS_DOUBT = 0.3, 0.5
+_WANDER_AS_DOUBT = 0.3  # the share of slow wander that may be a map's error
 _RIDGE = 40.0  # steps' worth of belief that noise is the same everywhere
 _IN_A_STEP = np.array([0.08, 0.3, 0.05, 0, 0.06])  # the share of each part that blurs a step
 _DOUBT_SPAN = 8000.0  # steps for which a map's error lasts, at a steady point
@@ -34,7 +33,6 @@ class Noise:
     slow: Floats
     agility: Floats  # [sensor]; how fast its map's error changes, against the possible errors
     motion: Floats  # [sensor]; how far its map usually moves over a transient
-    least_doubt: Floats  # [sensor]; a variance
     tried: Floats  # [sensor]; the squared doubt up to which its healthy jumps cover the map's error
 
     @property
@@ -51,7 +49,7 @@ class Noise:
         scales, variances = np.empty((*expected.doubt.shape, DOUBT + 1)), self.variances.T
         quick, slow = (_ratios(conditions, each) for each in (self.quick, self.slow))
         untried, remote = (expected.doubt**2 - self.tried).clip(0), expected.remote**2
-        scales[..., DOUBT] = untried + self.least_doubt
+        scales[..., DOUBT] = untried + _WANDER_AS_DOUBT * variances[2]
         doubt = (expected.doubt**2 - remote).clip(0)
         scales[..., 0], scales[..., WHITE] = variances[0] * quick, variances[WHITE] * quick
         scales[..., 1], scales[..., 2] = variances[1] * slow, variances[2] + doubt
@@ -116,8 +114,7 @@ def fit_noise(
     agility = np.minimum(observed[0] / (2 * allowed + 1e-30), 1)
     motion = np.linalg.norm(maps.swings, axis=0) + maps.units
     tried = _TRIED_DOUBT * np.median(expected.doubt**2, axis=0) / (1 + _STEPS_TO_TRY / len(runs))
-    least = _WANDER_AS_DOUBT * parts[2] + _LEVEL_AS_DOUBT * levels / len(set(runs))
-    return Noise(variances, quick, slow, agility, motion, least, tried)
+    return Noise(variances, quick, slow, agility, motion, tried)
 
 
 def _levels(residuals: Floats, runs: Ints, prior: Floats) -> Floats:

@@ -79,13 +79,6 @@ class Basis:
         beyond += np.minimum(beyond, seen / 2 / (1 + (seen / _NARROW) ** 4))
         return np.array([beyond[:, :-1].max(axis=1), beyond[:, _LASTING:].min(axis=1)])
 
-    def sustained(self, history: Floats) -> Floats:
-        """[step, point]: how far its slow averages lie outside those seen, scaled."""
-        lags = slice(_LASTING, _LONG + 1)
-        scaled = self.scaled(history)[:, lags]
-        beyond = np.maximum(scaled - self.high[lags], self.low[lags] - scaled)
-        return np.asarray(beyond.max(axis=1).clip(0))
-
 
 def unknown(history: Floats) -> Flags:
     """[step, point]"""

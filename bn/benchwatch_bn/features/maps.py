@@ -11,7 +11,6 @@ from benchwatch_bn.features.history import AGE
 
 _STEPS_AT_ONCE = 512
 LARGEST_DEPARTURE = 1e4
-_SOAK = 0.35  # the share of a lagging sensor's swing that a longer load or idle may add
 _SETTLING = 200.0  # steps
 
 
@@ -60,8 +59,6 @@ class Maps:
         functions, (size, draws, sensors) = self.basis.functions(history), self.draws.shape
         errors = functions @ (self.draws / self.units).reshape(size, -1)
         outside, remote = self.basis.beyond(history) ** 2 @ (self.slopes / self.units) ** 2
-        soak = _SOAK * (self.lagging > self.units) * self.swings / self.units
-        outside += self.basis.sustained(history) ** 2 @ soak**2
         errors, history = errors.reshape(len(history), draws, sensors), history[1:]
         change, values = np.diff(errors, axis=0), functions @ self.weights
         variance, turn = (np.einsum("tds,tds->ts", a, a) / draws for a in (errors[1:], change))

@@ -31,25 +31,16 @@ def expert_causes(
     related = (named @ named.T @ named) | (named @ (links | links.T))
     sides = np.where(related, _RELATED_SIDE, _OTHER_SIDE) * ~named
     for state in np.flatnonzero(named.any(axis=1)).tolist():
-        moves = dict[int, tuple[int, float]]()
-        for named_column in np.flatnonzero(named[state]).tolist():
-            effect, (column, gain) = (
-                effects[state][names[named_column]],
-                _source(weights, named_column),
-            )
+        kinds, sizes = dict[int, int](), dict[int, float]()
+        for own in np.flatnonzero(named[state]).tolist():
+            effect, (column, gain) = effects[state][names[own]], _source(weights, own)
             if isinstance(effect, str):
-                moves[column] = (
-                    SIGNED,
-                    np.copysign(wander[column], gain if effect == "high" else -gain),
-                )
+                sign = np.sign(gain) * (1 if effect == "high" else -1)
+                kinds[column], sizes[column] = SIGNED, float(sign * wander[column])
             else:
-                moves[column] = STATED, effect / units[named_column] / gain
-        columns, kinds, sizes = (
-            [*moves],
-            [k for k, _ in moves.values()],
-            [float(s) for _, s in moves.values()],
-        )
-        cause = Cause(EXPERT_ODDS, columns, kinds, sizes, states=(state,))
+                kinds[column], sizes[column] = STATED, float(effect / units[own] / gain)
+        columns = [*kinds]
+        cause = Cause(EXPERT_ODDS, columns, [*kinds.values()], [*sizes.values()], states=(state,))
         cause = replace(cause, absence=_ABSENCE * (len(columns) > 2), sides=sides[state].tolist())
         for follows, share in _FOLLOWING.items() if links[:, columns].any() else [(1.0, 1.0)]:
             yield replace(cause, odds=EXPERT_ODDS * share, follows=follows)

@@ -57,14 +57,15 @@ def fit_parameters(spec: BenchSpec, departures: Departures, edges: Sequence[Edge
     errors = list(instrument_causes(alone, *network))
     others = [cause for cause in as_seen if all(cause.states != e.states for e in errors)]
 
-    cases = np.bincount(condition[rows]) @ layout.membership(conditions)
-    seen = np.array([len(own.cases) for own in episodes]) @ layout.membership(conditions)
+    members, spreading = layout.membership(conditions), spreading_of(parameters.graph)
+    cases = np.bincount(condition[rows]) @ members
+    seen = np.array([len(own.cases) for own in episodes]) @ members
     is_known = (seen >= _EPISODES_TO_RETIRE_EFFECTS) & (cases >= _CASES_TO_KNOW_A_STATE)
     units = parameters.maps.reading_units(departures.expected[memory.healthy].mean(axis=0))
     experts = [
         cause
         for cause in expert_causes(spec, reach & ~is_known[:, None], weights, noise.wander, units)
-        if not is_contradicted(cause, alone.get(cause.states[0]), spreading_of(parameters.graph))
+        if not is_contradicted(cause, alone.get(cause.states[0]), spreading)
     ]
     little_known = cases < _CASES_TO_KNOW_A_STATE
     little_known[[*layout.healthy, *(state for cause in experts for state in cause.states)]] = False
